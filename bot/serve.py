@@ -19,7 +19,7 @@ from bot.wiring import Tally
 from bot.worker import open_desk, require_lasting_store, require_shared_servers, stop_signal, working
 from handlers.app import build_app
 from handlers.background import open_background
-from handlers.slack import SlackDown, SlackRefused, call_once
+from handlers.slack.api import SlackDown, SlackRefused, call_once
 
 log = structlog.get_logger()
 

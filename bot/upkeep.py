@@ -8,7 +8,7 @@ import structlog
 from agent.errors import TallyError
 from bot.wiring import Tally
 from handlers.background import Background
-from handlers.inbox import Inbox
+from handlers.inbox.table import Inbox
 
 log = structlog.get_logger()
 

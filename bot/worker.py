@@ -16,18 +16,18 @@ from agent.question import new_id
 from agent.warehouse.errors import QueryError, WarehouseDown
 from bot.upkeep import keep_up
 from bot.wiring import Tally
-from handlers.audience import Audience
 from handlers.background import Background, open_background
 from handlers.desk import Desk
-from handlers.inbox import LEASE, Inbox
-from handlers.people import People
-from handlers.posts import Posts
-from handlers.queue import Queue
+from handlers.inbox.posts import Posts
+from handlers.inbox.queue import Queue
+from handlers.inbox.runner import Runner
+from handlers.inbox.table import LEASE, Inbox
 from handlers.review.announcer import Announcer
-from handlers.runner import Runner
 from handlers.schedules.ticker import Ticker
-from handlers.slack import open_client
-from handlers.working_sign import WorkingSign
+from handlers.slack.api import open_client
+from handlers.slack.audience import Audience
+from handlers.slack.people import People
+from handlers.slack.working_sign import WorkingSign
 
 log = structlog.get_logger()
 

@@ -7,13 +7,13 @@ import structlog
 from slack_bolt.async_app import AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 
-from handlers import buttons, messages, reactions, welcome
 from handlers.desk import Desk
+from handlers.events import buttons, messages, reactions, welcome
 from handlers.home import tab
-from handlers.inbox import AUDIENCE_TOPIC
+from handlers.inbox.table import AUDIENCE_TOPIC
 from handlers.review import feedback, rulings
 from handlers.schedules import confirming
-from handlers.slack import Json
+from handlers.slack.api import Json
 
 log = structlog.get_logger()
 

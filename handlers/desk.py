@@ -13,12 +13,12 @@ from agent.question import Asker
 from agent.store.database import Store
 from agent.team import Team
 from agent.warehouse.gate import Access, Warehouse
-from handlers.audience import Audience
-from handlers.inbox import Inbox
-from handlers.people import People
-from handlers.posts import Posts
-from handlers.queue import Queue
-from handlers.working_sign import WorkingSign
+from handlers.inbox.posts import Posts
+from handlers.inbox.queue import Queue
+from handlers.inbox.table import Inbox
+from handlers.slack.audience import Audience
+from handlers.slack.people import People
+from handlers.slack.working_sign import WorkingSign
 
 
 @dataclass(frozen=True)

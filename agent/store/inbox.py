@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from agent.store.schema import Moment, metadata
 
-# handlers/entry.py and handlers/posts.py explain the columns.
+# entry.py and posts.py in handlers/inbox explain the columns.
 inbox = sa.Table(
     "tally_inbox",
     metadata,

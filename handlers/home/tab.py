@@ -12,7 +12,7 @@ from handlers.blocks.text import Block, section
 from handlers.desk import Desk
 from handlers.home import blocks
 from handlers.schedules.home import home_blocks, register_home_buttons
-from handlers.slack import Json, attempt
+from handlers.slack.api import Json, attempt
 
 
 def register(app: AsyncApp, desk: Desk) -> None:

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
-from handlers.runner import SWEEP_SECONDS
+from handlers.inbox.runner import SWEEP_SECONDS
 from tests.faults.scene import PAY, answer, open_scene, shared_servers
 from tests.slack_harness import BEN
 from tests.small_shop import BY_COUNTRY

@@ -3,8 +3,8 @@ import gc
 import random
 from datetime import timedelta
 
-from handlers.entry import Entry, Place
-from handlers.inbox import Inbox
+from handlers.inbox.entry import Entry, Place
+from handlers.inbox.table import Inbox
 
 
 async def test_a_cancellation_at_any_moment_leaves_no_half_write_connection_or_task(store, caplog):
@@ -39,7 +39,7 @@ async def test_a_worker_whose_lease_ran_out_posts_only_once_it_has_it_back(store
     inbox, place = Inbox(store), Place("C1", "1.0")
     await inbox.add(Entry("key", "question", "U1", place, place.session))
     with monkeypatch.context() as patch:
-        patch.setattr("handlers.inbox.LEASE", timedelta(0))
+        patch.setattr("handlers.inbox.table.LEASE", timedelta(0))
         overtaken, late = (
             await inbox.claim(place.session, "overtaken"),
             await inbox.claim(place.session, "late"),

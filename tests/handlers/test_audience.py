@@ -4,7 +4,7 @@ import httpx
 import pytest
 
 from bot.playground.slack import visible_text
-from handlers.entry import Place
+from handlers.inbox.entry import Place
 from tests.model_server import call
 from tests.slack_harness import ANA, BEN, GENERAL, GUEST, OUTSIDER, table_of
 from tests.small_shop import BY_COUNTRY

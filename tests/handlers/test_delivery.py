@@ -6,8 +6,8 @@ import pytest
 import redis
 
 from bot.playground.slack import visible_text
-from handlers.entry import Entry, Place
-from handlers.inbox import Inbox
+from handlers.inbox.entry import Entry, Place
+from handlers.inbox.table import Inbox
 from tests.model_server import call
 from tests.slack_harness import ANA, BEN, GENERAL, blocks_of, table_of
 from tests.small_shop import BY_COUNTRY, REVENUE
@@ -15,12 +15,12 @@ from tests.small_shop import BY_COUNTRY, REVENUE
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr("handlers.runner.RENEW_SECONDS", 0.05)
-    monkeypatch.setattr("handlers.runner.SWEEP_SECONDS", 0.1)
-    monkeypatch.setattr("handlers.attachments.PROCESSING_SECONDS", (0.05,))
-    monkeypatch.setattr("handlers.poster.SHARING_SECONDS", (0.05,))
+    monkeypatch.setattr("handlers.inbox.runner.RENEW_SECONDS", 0.05)
+    monkeypatch.setattr("handlers.inbox.runner.SWEEP_SECONDS", 0.1)
+    monkeypatch.setattr("handlers.replies.attachments.PROCESSING_SECONDS", (0.05,))
+    monkeypatch.setattr("handlers.replies.sender.SHARING_SECONDS", (0.05,))
     monkeypatch.setattr("bot.worker.GRACE_SECONDS", 0.1)
-    for module in ("slack", "poster"):
+    for module in ("slack.api", "replies.sender"):
         monkeypatch.setattr(f"handlers.{module}.BACKOFF_SECONDS", (0.01, 0.02, 0.03))
 
 
@@ -145,7 +145,7 @@ async def test_a_dead_workers_lease_runs_out(start_bot, shared_servers, slack, r
     web = await start_bot(worker=False, **shared_servers)
     abandoned, forgotten = await web.mention("revenue"), await web.mention("sales")
     with monkeypatch.context() as patch:
-        patch.setattr("handlers.inbox.LEASE", timedelta(seconds=0.5))
+        patch.setattr("handlers.inbox.table.LEASE", timedelta(seconds=0.5))
         assert await web.desk.inbox.claim(Place(GENERAL, abandoned["ts"]).session, "dead")
     with redis.Redis.from_url(redis_url) as client:
         client.flushall()

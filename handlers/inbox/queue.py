@@ -8,9 +8,9 @@ from redis.exceptions import RedisError
 from agent.answer import Answer
 from agent.store.cache import Cache
 from handlers.background import Background
-from handlers.entry import Entry, Place
-from handlers.inbox import Inbox
-from handlers.working_sign import WorkingSign
+from handlers.inbox.entry import Entry, Place
+from handlers.inbox.table import Inbox
+from handlers.slack.working_sign import WorkingSign
 
 log = structlog.get_logger()
 

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bot.playground.slack.text import as_delivered
-from handlers.incoming import as_typed, is_chatter
+from handlers.events.wording import as_typed, is_chatter
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from agent.answer import Answer
 from agent.team import Team
-from handlers.entry import Place
-from handlers.people import People
-from handlers.recent import Recent
-from handlers.slack import Json, SlackError, SlackRefused, attempt, call, collect
+from handlers.inbox.entry import Place
+from handlers.slack.api import Json, SlackError, SlackRefused, attempt, call, collect
+from handlers.slack.people import People
+from handlers.slack.recent import Recent
 
 log = structlog.get_logger()
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from slack_sdk.web.async_client import AsyncWebClient
 
 from handlers.background import Background
-from handlers.entry import Entry
-from handlers.inbox import Inbox
-from handlers.slack import Json, SlackDown, SlackError, SlackRefused, call
+from handlers.inbox.entry import Entry
+from handlers.inbox.table import Inbox
+from handlers.slack.api import Json, SlackDown, SlackError, SlackRefused, call
 
 PATIENCE_SECONDS = 0.5
 

@@ -2,7 +2,7 @@
 
 from agent.store.schema import now
 from handlers.desk import Desk
-from handlers.entry import Place
+from handlers.inbox.entry import Place
 
 
 async def find_session(desk: Desk, place: Place, ts: str | None) -> tuple[str, str | None]:

@@ -11,9 +11,9 @@ from agent.question import new_id
 from agent.store.database import StoreDown
 from handlers.background import Background
 from handlers.desk import Desk
-from handlers.entry import ATTACHMENTS, Entry
-from handlers.reply import Reply
-from handlers.slack import SlackDown
+from handlers.inbox.entry import ATTACHMENTS, Entry
+from handlers.replies.reply import Reply
+from handlers.slack.api import SlackDown
 
 log = structlog.get_logger()
 

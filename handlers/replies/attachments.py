@@ -20,10 +20,10 @@ from agent.store.database import StoreDown
 from handlers.blocks.answer import chart_message
 from handlers.blocks.text import escape, label, line
 from handlers.desk import Desk
-from handlers.entry import Entry, Kind, Place, attachment
-from handlers.poster import Poster, remove, whisper
-from handlers.posts import Post
-from handlers.slack import Json, SlackDown, SlackRefused, attempt, call
+from handlers.inbox.entry import Entry, Kind, Place, attachment
+from handlers.inbox.posts import Post
+from handlers.replies.sender import Sender, remove, whisper
+from handlers.slack.api import Json, SlackDown, SlackRefused, attempt, call
 
 log = structlog.get_logger()
 
@@ -44,30 +44,30 @@ async def order(desk: Desk, entry: Entry, answer: Answer, post: Post, cut_parts:
             await desk.queue.add(replace(ordered, shared=entry.shared))
 
 
-async def send(desk: Desk, poster: Poster) -> None:
-    entry = poster.entry
+async def send(desk: Desk, sender: Sender) -> None:
+    entry = sender.entry
     number, _, form = entry.text.partition(":")
     asker, answer = await desk.people.identify(entry.asker), await desk.history.get(entry.answer_id)
-    if answer is None or poster.done:
+    if answer is None or sender.done:
         return
     try:
         if entry.kind == "chart":
-            await _send_chart(desk, poster, answer, int(number), cast(ChartKind, form) or None)
+            await _send_chart(desk, sender, answer, int(number), cast(ChartKind, form) or None)
         else:
-            await _send_file(desk, poster, answer, int(number), cast(FileFormat, form), asker)
+            await _send_file(desk, sender, answer, int(number), cast(FileFormat, form), asker)
     except TallyError as error:
         if isinstance(error, StoreDown) or (isinstance(error, SlackDown) and entry.attempts < MOST_ATTEMPTS):
             raise
         log.warning("attachment_failed", kind=entry.kind, exc_info=error)
-        if not poster.done:
+        if not sender.done:
             excuse = say(answer.language, "I could not attach the chart or file. {reason}", reason=error)
             await whisper(desk, entry.asker, entry.place, line(excuse))
 
 
 async def _send_chart(
-    desk: Desk, poster: Poster, answer: Answer, number: int, kind: ChartKind | None
+    desk: Desk, sender: Sender, answer: Answer, number: int, kind: ChartKind | None
 ) -> None:
-    slot, place = f"chart:{number}", poster.entry.place
+    slot, place = f"chart:{number}", sender.entry.place
     plan = (
         None
         if kind == "none"
@@ -75,22 +75,22 @@ async def _send_chart(
     )
     if plan:
         picture = await draw_chart(plan)
-        place = await _place_for(desk, poster, answer)
+        place = await _place_for(desk, sender, answer)
         upload = {
             "content": picture,
             "title": say(answer.language, "Chart"),
             "alt_txt": label(plan.alt_text, 1000),
         }
-        if not await _show_image(desk, poster, slot, place, upload, answer.language):
-            await poster.file(number, place, "chart", "png", **upload)
+        if not await _show_image(desk, sender, slot, place, upload, answer.language):
+            await sender.file(number, place, "chart", "png", **upload)
     if kind:
         for old in await desk.posts.of_answer(answer.id):
-            if old.slot == slot and old.channel == place.channel and old.entry_id != poster.entry.id:
+            if old.slot == slot and old.channel == place.channel and old.entry_id != sender.entry.id:
                 await remove(desk, old)
 
 
 async def _show_image(
-    desk: Desk, poster: Poster, slot: str, place: Place, upload: Json, language: str
+    desk: Desk, sender: Sender, slot: str, place: Place, upload: Json, language: str
 ) -> bool:
     """An image block is the better form: its message is known at once, so a reaction to it counts."""
     try:
@@ -100,14 +100,14 @@ async def _show_image(
     for seconds in (0, *PROCESSING_SECONDS):
         await asyncio.sleep(seconds)
         with suppress(SlackRefused):
-            await poster.message(slot, place, chart_message(file_id, upload["alt_txt"], language), file_id)
+            await sender.message(slot, place, chart_message(file_id, upload["alt_txt"], language), file_id)
             return True
     await attempt(desk.client.files_delete, file=file_id)
     return False
 
 
 async def _send_file(
-    desk: Desk, poster: Poster, answer: Answer, number: int, form: FileFormat, asker: Asker
+    desk: Desk, sender: Sender, answer: Answer, number: int, form: FileFormat, asker: Asker
 ) -> None:
     result, access = answer.parts[number].result, await desk.access(asker)
     query = desk.warehouse.check(result.sql, access)
@@ -119,17 +119,17 @@ async def _send_file(
     async with export(result, form, desk.warehouse, access, asker.time_zone, language) as file:
         words = "-".join(re.findall(r"\w+", answer.question.lower()))[:50].strip("-")
         name = file.path.stem.replace("result", words or "result", 1)
-        place = await _place_for(desk, poster, answer)
-        await poster.file(
+        place = await _place_for(desk, sender, answer)
+        await sender.file(
             number, place, name, form, file=str(file.path), initial_comment=escape(file.note) or None
         )
-    if place != poster.entry.place:
+    if place != sender.entry.place:
         await whisper(
-            desk, asker.id, poster.entry.place, line(say(language, "I have replied in a direct message."))
+            desk, asker.id, sender.entry.place, line(say(language, "I have replied in a direct message."))
         )
 
 
-async def _place_for(desk: Desk, poster: Poster, answer: Answer) -> Place:
-    await poster.confirm()
-    entry = poster.entry
+async def _place_for(desk: Desk, sender: Sender, answer: Answer) -> Place:
+    await sender.confirm()
+    entry = sender.entry
     return entry.place if entry.shared else await desk.audience.place_for(answer, entry.place, entry.asker)

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from agent.store.database import Store
 from agent.store.inbox import posts
 from agent.store.schema import now
-from handlers.entry import Place
+from handlers.inbox.entry import Place
 
 # A message is visible in Slack a moment before it is recorded here.
 RECORDING_SECONDS = (0.05, 0.2, 0.75)

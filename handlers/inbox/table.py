@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from agent.store.database import Store
 from agent.store.inbox import inbox, posts
 from agent.store.schema import now, versions
-from handlers.entry import Entry, Place, State
+from handlers.inbox.entry import Entry, Place, State
 
 LEASE = timedelta(seconds=15)
 FREE = datetime(1970, 1, 1, tzinfo=UTC)

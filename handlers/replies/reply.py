@@ -11,16 +11,16 @@ from agent.present.language import guess_language
 from agent.present.phrases import say
 from agent.question import Question
 from agent.store.database import StoreDown
-from handlers import attachments
 from handlers.blocks.answer import AnswerMessage, Setting
 from handlers.blocks.text import line
 from handlers.desk import Desk
-from handlers.entry import Entry, Place
-from handlers.people import NotAdmitted, Unidentified
-from handlers.poster import Poster, Unwanted, remove
-from handlers.posts import Post
-from handlers.slack import SlackDown, SlackRefused
-from handlers.welcome import wants_help, welcome
+from handlers.events.welcome import wants_help, welcome
+from handlers.inbox.entry import Entry, Place
+from handlers.inbox.posts import Post
+from handlers.replies import attachments
+from handlers.replies.sender import Sender, Unwanted, remove
+from handlers.slack.api import SlackDown, SlackRefused
+from handlers.slack.people import NotAdmitted, Unidentified
 
 log = structlog.get_logger()
 
@@ -34,7 +34,7 @@ class Reply:
         self.desk = desk
         self.entry = entry
         self.unwanted = unwanted
-        self.poster = Poster(desk, entry, worker)
+        self.sender = Sender(desk, entry, worker)
         self.language = guess_language(entry.text)  # for what is said when there is no answer
 
     async def run(self) -> None:
@@ -54,7 +54,7 @@ class Reply:
     async def _handle(self) -> None:
         entry = self.entry
         if entry.attempts > 1:
-            await self.poster.recover()
+            await self.sender.recover()
         if entry.state == "withdrawn":
             await self._withdraw()
         elif entry.state == "stopped":
@@ -64,12 +64,12 @@ class Reply:
 
     async def _fulfil(self) -> None:
         if self.desk.team.groups:
-            await self.poster.confirm()  # which also tells whether a user group has changed
+            await self.sender.confirm()  # which also tells whether a user group has changed
         try:
             if self.entry.kind in ("chart", "file"):
-                await attachments.send(self.desk, self.poster)
+                await attachments.send(self.desk, self.sender)
             elif self.entry.kind == "note":  # its writer has made sure that anyone there may read it
-                await self.poster.message("notice", self.entry.place, line(self.entry.text))
+                await self.sender.message("notice", self.entry.place, line(self.entry.text))
             else:
                 await self._reply()
         except NotAdmitted as refusal:
@@ -85,7 +85,7 @@ class Reply:
     async def _reply(self) -> None:
         answer = await (self._answer() if self.entry.kind == "question" else self._finished_answer())
         if answer and answer.text:  # none if the model saw that an overheard message was not for Tally
-            await self.poster.confirm()
+            await self.sender.confirm()
             await self._deliver(answer)
 
     async def _answer(self) -> Answer:
@@ -124,7 +124,7 @@ class Reply:
 
     async def _deliver(self, answer: Answer) -> None:
         entry, audience = self.entry, self.desk.audience
-        if earlier := self.poster.done.get("answer"):
+        if earlier := self.sender.done.get("answer"):
             place = Place(earlier.channel, earlier.thread_ts)
         else:
             place = (
@@ -141,7 +141,7 @@ class Reply:
         if place != entry.place and entry.kind == "question":
             with suppress(SlackRefused):
                 notice = line(say(answer.language, "I have replied in a direct message."))
-                await self.poster.message("notice", entry.place, notice)
+                await self.sender.message("notice", entry.place, notice)
 
     async def _post_with_attachments(self, answer: Answer, place: Place) -> None:
         message = AnswerMessage(answer, self._setting(answer, place))
@@ -153,12 +153,12 @@ class Reply:
         """One block that Slack dislikes fails the whole message, so each version is plainer than the last."""
         for version in (message.with_table, message.without_table):
             try:
-                return await self.poster.message("answer", place, version())
+                return await self.sender.message("answer", place, version())
             except SlackRefused as refusal:
                 if refusal.code in CLOSED:
                     raise
                 log.warning("blocks_rejected", error=refusal.code)
-        return await self.poster.message("answer", place, message.without_blocks())
+        return await self.sender.message("answer", place, message.without_blocks())
 
     def _setting(self, answer: Answer, place: Place) -> Setting:
         entry, diverted = self.entry, place != self.entry.place
@@ -182,7 +182,7 @@ class Reply:
         await self.desk.analyst.forget(self.entry.answer_id)
 
     async def _stop(self) -> None:
-        if "answer" not in self.poster.done:
+        if "answer" not in self.sender.done:
             await self.desk.analyst.forget(self.entry.answer_id)
             await self._say(say(self.language, "Stopped."))
 
@@ -199,5 +199,5 @@ class Reply:
 
     async def _say(self, text: str) -> None:
         """Reply with a sentence that holds no data, and so may be read by anyone."""
-        await self.poster.confirm()
-        await self.poster.message("answer", self.entry.place, line(text))
+        await self.sender.confirm()
+        await self.sender.message("answer", self.entry.place, line(text))

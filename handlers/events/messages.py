@@ -10,10 +10,10 @@ from slack_bolt import BoltResponse
 from slack_bolt.async_app import AsyncApp
 
 from handlers.desk import Desk
-from handlers.entry import Entry, Place, message_key
-from handlers.incoming import as_typed, is_chatter, is_pleasantry, mentions
-from handlers.sessions import find_session
-from handlers.slack import Json
+from handlers.events.sessions import find_session
+from handlers.events.wording import as_typed, is_chatter, is_pleasantry, mentions
+from handlers.inbox.entry import Entry, Place, message_key
+from handlers.slack.api import Json
 
 BY_A_PERSON = (None, "file_share", "thread_broadcast", "me_message")
 DELETED = 1e18  # a revision later than any edit

@@ -9,9 +9,9 @@ from agent.present.text import shorten
 from agent.question import Asker
 from agent.warehouse.errors import WarehouseDown
 from handlers.desk import Desk
-from handlers.entry import Entry
-from handlers.people import NotAdmitted
-from handlers.slack import Json, attempt
+from handlers.inbox.entry import Entry
+from handlers.slack.api import Json, attempt
+from handlers.slack.people import NotAdmitted
 
 HELP = re.compile(
     r"\W*(help( me)?|hi|hello|hey|what can (you do|i ask( you)?)|how do(es this work| i use (you|this)))?\W*",

@@ -1,0 +1,1 @@
+"""Doing what an inbox entry asks. Start at reply.py."""
