@@ -18,8 +18,8 @@ from pathlib import Path
 import psycopg
 
 from agent.answer import ChartKind, Draft, Part
-from agent.present.chart_plan import ChartPlan, plan_chart
-from agent.present.charts import draw_chart, drawing_process
+from agent.present.charts.plan import ChartPlan, plan_chart
+from agent.present.charts.process import draw_chart, drawing_process
 from agent.present.numbers import Style
 from agent.warehouse.result import Result
 from scripts import servers
@@ -162,7 +162,7 @@ async def time_gallery(results: list[tuple[str, Result]], output: Path) -> None:
 
 async def time_event_loop(chart: ChartPlan) -> None:
     """How long ten questions take, each 20 round trips and 14 ms of CPU, while charts are drawn."""
-    from agent.present.drawing.figure import draw_png
+    from agent.present.charts.drawing.figure import draw_png
 
     async def question() -> None:
         for _ in range(20):

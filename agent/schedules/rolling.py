@@ -15,7 +15,7 @@ from agent.gold.period_slots import PeriodSlot, has_stale_dates, reads_the_clock
 from agent.gold.template import Template
 from agent.gold.wording import read, words_of
 from agent.periods import DAY, Calendar, Period
-from agent.schedules.windows import Window, moves, readings_of
+from agent.schedules.moving_periods import Window, moves, readings_of
 
 BOUNDS = (">=", "<", "<=")
 # Days on which two windows that agree today are told apart, and a period's length is seen to vary.

@@ -2,7 +2,7 @@ from datetime import date, datetime, timedelta
 
 import pytest
 
-from agent.present.chart_plan import chart_kinds, plan_chart
+from agent.present.charts.plan import chart_kinds, plan_chart
 from agent.present.numbers import Style
 from tests.agent.present.results import months, part_of
 

@@ -13,9 +13,9 @@ from PIL import Image
 
 from agent.answer import Draft, Part
 from agent.errors import TallyError
-from agent.present.chart_plan import chart_kinds, plan_chart
-from agent.present.charts import draw_chart, drawing_process
-from agent.present.drawing.figure import draw_figure, draw_png
+from agent.present.charts.drawing.figure import draw_figure, draw_png
+from agent.present.charts.plan import chart_kinds, plan_chart
+from agent.present.charts.process import draw_chart, drawing_process
 from agent.present.numbers import Style
 from tests.agent.present.results import months, part_of, results
 

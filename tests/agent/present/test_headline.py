@@ -1,6 +1,6 @@
 import pytest
 
-from agent.present.chart_plan import plan_chart
+from agent.present.charts.plan import plan_chart
 from agent.present.numbers import Style
 from tests.model_server import call
 from tests.small_shop import BY_COUNTRY, REVENUE, ask

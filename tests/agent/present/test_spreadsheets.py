@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 from hypothesis import HealthCheck, given, settings
 
-from agent.present.spreadsheets import CsvSheet, XlsxSheet
+from agent.present.exports.spreadsheets import CsvSheet, XlsxSheet
 from tests.agent.present.results import results
 
 FORMULAS = ["=1+1", "+1+1", "-1+1", "@SUM(A1)", "\t=1", " =1", "＝1", "{=1+1}", "<r></is><f>1</f></r>"]

@@ -5,8 +5,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
-from agent.present.chart_plan import ChartPlan
-from agent.present.drawing.lettering import DPI, INK, LINE, MUTED, Lettering, count_lines
+from agent.present.charts.drawing.lettering import DPI, INK, LINE, MUTED, Lettering, count_lines
+from agent.present.charts.plan import ChartPlan
 
 WIDTH = 1200
 MARGIN = 44

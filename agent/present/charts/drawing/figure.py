@@ -4,11 +4,11 @@ from io import BytesIO
 
 from matplotlib.figure import Figure
 
-from agent.present.chart_plan import ChartPlan
-from agent.present.drawing.bars import bar_ends, draw_rows, name_bars
-from agent.present.drawing.lettering import MUTED, Lettering
-from agent.present.drawing.page import COLORS, INNER_WIDTH, MARGIN, OTHER, WIDTH, Page
-from agent.present.drawing.upright import draw_columns, draw_line, draw_scatter
+from agent.present.charts.drawing.bars import bar_ends, draw_rows, name_bars
+from agent.present.charts.drawing.lettering import MUTED, Lettering
+from agent.present.charts.drawing.page import COLORS, INNER_WIDTH, MARGIN, OTHER, WIDTH, Page
+from agent.present.charts.drawing.upright import draw_columns, draw_line, draw_scatter
+from agent.present.charts.plan import ChartPlan
 from agent.present.numbers import format_number
 
 _PIE_SIZE = 540

@@ -5,11 +5,11 @@ from itertools import pairwise
 
 from matplotlib.ticker import MaxNLocator
 
-from agent.present.chart_plan import ChartPlan
+from agent.present.charts.dates import Ticks
+from agent.present.charts.drawing.lettering import Lettering
+from agent.present.charts.plan import ChartPlan
 from agent.present.columns import Unit
-from agent.present.drawing.lettering import Lettering
 from agent.present.numbers import Style, format_column, format_in_unit, format_short
-from agent.present.timeline import Ticks
 
 _GAP = 18
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from agent.answer import FileFormat
+from agent.present.exports.spreadsheets import EXCEL_ROWS, CsvSheet, Sheet, XlsxSheet
 from agent.present.numbers import Style, format_number
 from agent.present.phrases import say
-from agent.present.spreadsheets import EXCEL_ROWS, CsvSheet, Sheet, XlsxSheet
 from agent.warehouse.gate import Access, Warehouse
 from agent.warehouse.result import Result, Row
 

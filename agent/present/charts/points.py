@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from agent.present.charts.shape import Dimension, Shape
 from agent.present.columns import is_number
 from agent.present.numbers import Style, format_number
 from agent.present.phrases import say
-from agent.present.shape import Dimension, Shape
 
 
 @dataclass(frozen=True)

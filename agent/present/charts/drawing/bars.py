@@ -6,9 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import to_rgba
 
-from agent.present.chart_plan import ChartPlan
-from agent.present.drawing.lettering import LINE, MUTED, Lettering, count_lines
-from agent.present.drawing.page import INNER_WIDTH, MARGIN, Page
+from agent.present.charts.drawing.lettering import LINE, MUTED, Lettering, count_lines
+from agent.present.charts.drawing.page import INNER_WIDTH, MARGIN, Page
+from agent.present.charts.plan import ChartPlan
 from agent.present.numbers import NULL, format_column, format_short
 
 _FILL = 0.76  # of the room between neighbours

@@ -11,9 +11,9 @@ from sqlglot import exp
 from agent.periods import describe_dates
 from agent.present.columns import currency_of, is_finite, title_of
 from agent.present.figures import unbacked_figures
+from agent.present.headline.placeholders import PLACEHOLDER, Filler, Unfillable, count_rows
 from agent.present.numbers import Style, format_number, format_value
 from agent.present.phrases import say
-from agent.present.placeholders import PLACEHOLDER, Filler, Unfillable, count_rows
 from agent.present.text import one_line, shorten
 from agent.warehouse.result import Result
 

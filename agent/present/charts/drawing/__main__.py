@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from matplotlib import rcdefaults
 
-from agent.present.drawing.figure import draw_png
+from agent.present.charts.drawing.figure import draw_png
 
 rcdefaults()  # whatever the machine's matplotlibrc says
 warnings.filterwarnings("ignore", "Glyph .* missing")  # it would put characters of the data in the log

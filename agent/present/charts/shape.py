@@ -9,11 +9,11 @@ from typing import Any
 
 from agent.answer import Part
 from agent.present import columns
+from agent.present.charts.dates import Timeline, read_timeline
 from agent.present.columns import Unit, is_finite, is_number, subject, title_of, unit_of, words
 from agent.present.numbers import Style, format_column
 from agent.present.phrases import say
 from agent.present.text import one_line, shorten
-from agent.present.timeline import Timeline, read_timeline
 
 _LIMIT = re.compile(r"\b(?:limit|fetch\s+(?:first|next))\s+(\d{1,9})", re.IGNORECASE)
 _COMPARABLE_SCALE = 20

@@ -8,13 +8,13 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.markers import TICKDOWN
 
-from agent.present.chart_plan import ChartPlan
-from agent.present.drawing.bars import add_bars, bar_ends, name_bars
-from agent.present.drawing.lettering import LINE, MUTED, Lettering, count_lines
-from agent.present.drawing.page import GRID, INNER_WIDTH, MARGIN, WIDTH, Page
-from agent.present.drawing.scales import axis_choices, have_room, value_ticks
+from agent.present.charts.dates import Ticks
+from agent.present.charts.drawing.bars import add_bars, bar_ends, name_bars
+from agent.present.charts.drawing.lettering import LINE, MUTED, Lettering, count_lines
+from agent.present.charts.drawing.page import GRID, INNER_WIDTH, MARGIN, WIDTH, Page
+from agent.present.charts.drawing.scales import axis_choices, have_room, value_ticks
+from agent.present.charts.plan import ChartPlan
 from agent.present.numbers import format_short
-from agent.present.timeline import Ticks
 
 _HEIGHT = 590
 _PAD = 14

@@ -14,7 +14,7 @@ from contextlib import suppress
 from functools import cache
 
 from agent.errors import TallyError
-from agent.present.chart_plan import ChartPlan
+from agent.present.charts.plan import ChartPlan
 
 _queue = ThreadPoolExecutor(1, thread_name_prefix="charts")
 
@@ -41,7 +41,7 @@ def _draw(plan: ChartPlan) -> bytes:
 def drawing_process() -> subprocess.Popen[bytes]:
     """Ends by itself when its input closes, so it never outlives Tally."""
     process = subprocess.Popen(
-        [sys.executable, "-P", "-m", "agent.present.drawing"],
+        [sys.executable, "-P", "-m", "agent.present.charts.drawing"],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},

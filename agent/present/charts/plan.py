@@ -1,0 +1,257 @@
+"""Which chart a result can honestly carry, and everything that goes on it."""
+
+import re
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from agent.answer import ChartKind, Part
+from agent.present.charts.dates import Timeline
+from agent.present.charts.points import Points, Series, is_placed, keep_points, name_other, read_points
+from agent.present.charts.shape import Dimension, Shape, read_shape
+from agent.present.columns import Unit, currency_of
+from agent.present.numbers import Style, format_in_unit, format_number
+from agent.present.phrases import say
+from agent.present.text import shorten
+
+MOST_SERIES = 6
+_MOST_GROUPED_SERIES = 5
+_MOST_CATEGORIES = 20
+_MOST_STACKS = 12
+_MOST_CATEGORY_BARS = 28
+_MOST_SEQUENCE_BARS = 100
+_OTHER_DWARFS_AT = 1.5
+
+
+@dataclass(frozen=True)
+class ChartPlan:
+    kind: ChartKind
+    title: str
+    series: tuple[Series, ...]
+    unit: Unit
+    style: Style
+    labels: tuple[str, ...] = ()  # one for each point, unless there is a timeline
+    positions: tuple[float, ...] = ()  # of the points of a sequence or a scatter; categories have none
+    timeline: Timeline | None = None
+    x_title: str = ""
+    x_unit: Unit = "plain"
+    last_incomplete: bool = False
+    notes: tuple[str, ...] = ()
+    subtitle: str = ""
+    alt_text: str = ""
+
+    def label(self, at: int) -> str:
+        if self.timeline:
+            return self.timeline.label(self.timeline.moments[at], self.style.language)
+        return self.labels[at] if self.labels else format_in_unit(self.positions[at], self.x_unit, self.style)
+
+
+def chart_kinds(part: Part) -> tuple[ChartKind, ...]:
+    shape = read_shape(part, Style())
+    return tuple(_fitting_kinds(shape)) if shape else ()
+
+
+def plan_chart(part: Part, style: Style, kind: ChartKind | None = None) -> ChartPlan | None:
+    """The wanted kind if it fits the result; otherwise the kind that its shape calls for, or none."""
+    wanted = kind or part.draft.chart
+    style = Style(style.language, currency_of(part.result.columns, style.currency))
+    if wanted == "none" or not (shape := read_shape(part, style)):
+        return None
+    kinds = _fitting_kinds(shape)
+    if not (chosen := wanted if wanted in kinds else _choose(shape, kinds)):
+        return None
+    if chosen == "scatter":
+        plan = _plan_scatter(shape, style)
+    elif len(shape.lead.values) == 1 or not shape.axis:
+        plan = _plan_one_row(shape, style)
+    else:
+        plan = _plan_along(shape.axis, shape, chosen, part, style)
+    if not any(value is not None for series in plan.series for value in series.values):
+        return None
+    plan = _with_caveats(replace(plan, subtitle=shorten(part.scope, 300)), part)
+    return replace(plan, alt_text=_describe(plan))
+
+
+def _fitting_kinds(shape: Shape) -> list[ChartKind]:
+    if len(shape.lead.values) == 1:
+        return ["bar"] if len(shape.drawn) > 1 else []
+    axis = shape.axis if len(shape.lead.present) > 1 else None
+    fits: dict[ChartKind, bool] = {}
+    if axis and len(axis.distinct) > 1 and (shape.split or axis.is_unique or _has_namesakes(shape, axis)):
+        series = min(len(shape.split.distinct), _MOST_GROUPED_SERIES) if shape.split else len(shape.drawn)
+        slots = _count_slots(axis)
+        adds_up = _adds_up(shape) and min(shape.lead.present) >= 0 and max(shape.lead.present) > 0
+        fits["line"] = axis.is_sequence
+        fits["bar"] = slots * series <= _MOST_SEQUENCE_BARS
+        fits["stacked"] = adds_up and bool(shape.split) and slots <= _MOST_SEQUENCE_BARS
+        fits["pie"] = adds_up and not shape.split and _has_few_parts(shape.lead.present)
+    fits["scatter"] = len(_scatter_pairs(shape)) >= 3
+    return [kind for kind, fit in fits.items() if fit]
+
+
+def _has_namesakes(shape: Shape, axis: Dimension) -> bool:
+    """Two tracks in a top ten may share a name. Elsewhere, repeated labels mean rows of raw records."""
+    return not axis.is_sequence and shape.lead.is_sorted and len(axis.distinct) > 0.7 * len(axis.values)
+
+
+def _count_slots(axis: Dimension) -> float:
+    """How many bars wide the axis is, gaps included. Categories are cut to fit, so they count as none."""
+    if not is_placed(axis):
+        return len(axis.distinct) if axis.is_sequence else 0
+    place = axis.timeline.position if axis.timeline else float
+    places = sorted(place(value) for value in axis.distinct if value is not None)
+    nearest = min((b - a for a, b in pairwise(places) if b > a), default=1)
+    return (places[-1] - places[0]) / nearest + 1
+
+
+def _adds_up(shape: Shape) -> bool:
+    return shape.lead.additive and shape.is_complete
+
+
+def _has_few_parts(values: list[float]) -> bool:
+    return len(values) <= MOST_SERIES or sum(sorted(values)[1 - MOST_SERIES :]) >= sum(values) / 2
+
+
+def _scatter_pairs(shape: Shape) -> list[tuple[float, float]]:
+    if len(shape.measures) < 2:
+        return []
+    pairs = zip(shape.measures[0].values, shape.measures[1].values, strict=True)
+    return [(x, y) for x, y in pairs if x is not None and y is not None]
+
+
+def _choose(shape: Shape, kinds: list[ChartKind]) -> ChartKind | None:
+    is_flat = len(set(shape.lead.present)) == 1 and "line" not in kinds
+    if len(shape.lead.values) == 1 or shape.is_listing or is_flat:
+        return None
+    return next((kind for kind in _preferred_kinds(shape) if kind in kinds), None)
+
+
+def _preferred_kinds(shape: Shape) -> list[ChartKind]:
+    axis, rows = shape.axis, len(shape.lead.values)
+    if not axis or not (shape.split or axis.is_unique or shape.lead.is_sorted):
+        return ["scatter"] if rows >= 10 else []
+    if shape.split:
+        is_crowded = len(shape.split.distinct) > 3
+        if len(axis.distinct) > 3:
+            return ["line", "stacked", "bar"] if is_crowded else ["line", "bar"]
+        return ["stacked", "bar", "line"] if is_crowded else ["bar", "line"]
+    if axis.is_sequence:
+        return ["line", "bar"] if rows > (5 if axis.timeline else 12) else ["bar", "line"]
+    return ["scatter", "bar"] if rows > 2 * _MOST_CATEGORIES and not shape.lead.is_sorted else ["bar"]
+
+
+def _plan_scatter(shape: Shape, style: Style) -> ChartPlan:
+    across, up = shape.measures[:2]
+    xs, ys = zip(*_scatter_pairs(shape), strict=True)
+    title = say(style.language, "{y} against {x}", y=up.title, x=_mid_sentence(across.title, style))
+    series = (Series(up.title, ys),)
+    return ChartPlan("scatter", title, series, up.unit, style, (), xs, None, across.title, across.unit)
+
+
+def _plan_one_row(shape: Shape, style: Style) -> ChartPlan:
+    labels = tuple(measure.title for measure in shape.drawn)
+    series = Series("", tuple(measure.values[0] for measure in shape.drawn))
+    return ChartPlan("bar", " · ".join(labels), (series,), shape.lead.unit, style, labels)
+
+
+def _plan_along(axis: Dimension, shape: Shape, kind: ChartKind, part: Part, style: Style) -> ChartPlan:
+    if kind == "pie":
+        shape = replace(shape, measures=(shape.lead,))
+    points = _choose_points(axis, shape, kind, style)
+    if kind != "pie" and not axis.is_sequence:
+        points = _arrange_categories(points, shape, kind, part.result.sql, style)
+    title = _title(shape, axis, style)
+    plan = ChartPlan(kind, title, points.series, shape.lead.unit, style, notes=points.notes)
+    if kind == "pie":
+        return _as_slices(plan, axis, points)
+    if axis.timeline:
+        timeline = replace(axis.timeline, moments=points.keys)
+        return replace(plan, timeline=timeline, positions=tuple(map(timeline.position, points.keys)))
+    places = points.keys if is_placed(axis) else range(len(points.keys) if axis.is_sequence else 0)
+    return replace(plan, labels=tuple(axis.labels(points.keys, style)), positions=tuple(map(float, places)))
+
+
+def _choose_points(axis: Dimension, shape: Shape, kind: ChartKind, style: Style) -> Points:
+    most = _MOST_GROUPED_SERIES if kind == "bar" else MOST_SERIES
+    points = read_points(shape, axis, style, most, fold=_adds_up(shape))
+    *named, last = points.series
+    if kind != "stacked" and last.is_other and last.size > _OTHER_DWARFS_AT * max(s.size for s in named):
+        return read_points(shape, axis, style, most, fold=False)
+    return points
+
+
+def _arrange_categories(points: Points, shape: Shape, kind: ChartKind, sql: str, style: Style) -> Points:
+    """In the query's order if it has one, or if the labels look like bands such as 10–19; else by size."""
+    has_order = bool(re.search(r"\border\s+by\b", sql, re.IGNORECASE)) and kind != "stacked"
+    if not has_order and not re.match(r"\W*\d", str(points.keys[0])):
+        points = points.largest_first()
+    room = (
+        _MOST_STACKS
+        if kind == "stacked"
+        else min(_MOST_CATEGORIES, _MOST_CATEGORY_BARS // len(points.series))
+    )
+    if len(points.keys) <= room * 1.25:  # a few more bars are better than a note
+        return points
+    return keep_points(points, room, has_order and shape.lead.is_sorted and not shape.split, style)
+
+
+def _as_slices(plan: ChartPlan, axis: Dimension, points: Points) -> ChartPlan:
+    ordered = points.largest_first()
+    slices = [
+        pair for pair in zip(ordered.keys, ordered.series[0].values, strict=True) if pair[1] is not None
+    ]
+    keys, values = zip(*slices, strict=True)
+    if len(values) <= MOST_SERIES:
+        return replace(plan, series=(Series("", values),), labels=tuple(axis.labels(keys, plan.style)))
+    count = MOST_SERIES - 1
+    labels = (*axis.labels(keys[:count], plan.style), name_other(len(values) - count, plan.style))
+    return replace(plan, series=(Series("", (*values[:count], sum(values[count:])), True),), labels=labels)
+
+
+def _title(shape: Shape, axis: Dimension, style: Style) -> str:
+    first, *others = [measure.title for measure in shape.drawn]
+    what = ", ".join([first, *(_mid_sentence(title, style) for title in others)])
+    by = _mid_sentence(axis.title, style)
+    if shape.split:
+        split = _mid_sentence(shape.split.title, style)
+        return say(style.language, "{measure} by {axis} and {split}", measure=what, axis=by, split=split)
+    return say(style.language, "{measure} by {axis}", measure=what, axis=by) if by else what
+
+
+def _mid_sentence(title: str, style: Style) -> str:
+    keeps_capital = style.language == "de" or title[1:2].isupper()
+    return title if keeps_capital else title[:1].lower() + title[1:]
+
+
+def _with_caveats(plan: ChartPlan, part: Part) -> ChartPlan:
+    language = plan.style.language
+    if part.result.truncated:
+        rows = format_number(len(part.result.rows), plan.style)
+        note = say(language, "The result was cut: this shows only its first {rows} rows.", rows=rows)
+        plan = replace(plan, notes=(*plan.notes, note))
+    if not part.last_period_incomplete:
+        return plan
+    if plan.timeline and not part.result.truncated:
+        note = say(language, "The last period ({period}) is not complete.", period=plan.label(-1))
+        return replace(plan, last_incomplete=True, notes=(*plan.notes, note))
+    return replace(plan, notes=(*plan.notes, say(language, "The last period is not complete.")))
+
+
+def _describe(plan: ChartPlan) -> str:
+    language = plan.style.language
+    names = {
+        "line": say(language, "Line chart"),
+        "bar": say(language, "Bar chart"),
+        "stacked": say(language, "Stacked bar chart"),
+        "scatter": say(language, "Scatter plot"),
+        "pie": say(language, "Pie chart"),
+    }
+    points = [(v, at, s.name) for s in plan.series for at, v in enumerate(s.values) if v is not None]
+    high, low = (_describe_point(plan, *point) for point in (max(points), min(points)))
+    extremes = say(language, "Highest: {high}. Lowest: {low}.", high=high, low=low)
+    title = f"{plan.title} ({plan.subtitle})" if plan.subtitle else plan.title
+    return shorten(" ".join([f"{names[plan.kind]}: {title}.", extremes, *plan.notes]), 1000)
+
+
+def _describe_point(plan: ChartPlan, value: float, at: int, series: str) -> str:
+    where = f"{series}, {plan.label(at)}" if len(plan.series) > 1 else plan.label(at)
+    return f"{format_in_unit(value, plan.unit, plan.style)} ({where})"
