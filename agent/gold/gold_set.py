@@ -8,16 +8,16 @@ from itertools import islice
 from agent.answer import Answer
 from agent.gold import entries
 from agent.gold.entries import Entry
-from agent.gold.filling import Replay
 from agent.gold.importing import ImportReport, VerifiedQuery, add_queries
-from agent.gold.library import Library
-from agent.gold.queue import Queue
-from agent.gold.replay import Attempt, LeaveOut, Replayer
-from agent.gold.review import Review
-from agent.gold.templates import Templates
-from agent.gold.values import Values
-from agent.gold.visibility import may_suggest
-from agent.gold.votes import Votes
+from agent.gold.replay.filling import Replay
+from agent.gold.replay.library import Library
+from agent.gold.replay.matching import Attempt, LeaveOut, Replayer
+from agent.gold.replay.stored_values import Values
+from agent.gold.replay.templates import Templates
+from agent.gold.review.queue import Queue
+from agent.gold.review.rulings import Review
+from agent.gold.review.visibility import may_suggest
+from agent.gold.review.votes import Votes
 from agent.knowledge.search import Knowledge
 from agent.periods import Calendar
 from agent.store.database import Store

@@ -8,9 +8,9 @@ from datetime import date
 from agent.answer import ChartKind
 from agent.errors import TallyError
 from agent.gold import entries
-from agent.gold.changes import acting
 from agent.gold.entries import TRUSTED, Entry, Status, tidy
-from agent.gold.templates import Templates
+from agent.gold.replay.templates import Templates
+from agent.gold.review.changes import acting
 from agent.gold.wording import question_key, words_of
 from agent.store.database import Store
 from agent.warehouse.access import Access

@@ -9,10 +9,10 @@ from sqlglot import exp
 
 from agent.answer import Draft
 from agent.errors import TallyError
-from agent.gold.headlines import Change, rewrite_headline
-from agent.gold.literals import Literal, Statement
-from agent.gold.period_slots import PeriodSlot, has_stale_dates, reads_the_clock, years_in
-from agent.gold.template import Template
+from agent.gold.slots.headlines import Change, rewrite_headline
+from agent.gold.slots.literals import Literal, Statement
+from agent.gold.slots.periods import PeriodSlot, has_stale_dates, reads_the_clock, years_in
+from agent.gold.slots.template import Template
 from agent.gold.wording import read, words_of
 from agent.periods import DAY, Calendar, Period
 from agent.schedules.moving_periods import Window, moves, readings_of

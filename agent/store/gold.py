@@ -65,7 +65,7 @@ changes = sa.Table(
     sa.Column("before", sa.Text),  # the entry as JSON; null if the action made it
 )
 
-# agent/gold/notices.py explains the columns.
+# agent/gold/review/notices.py explains the columns.
 notices = sa.Table(
     "tally_gold_notices",
     metadata,

@@ -13,7 +13,7 @@ from bot.cli import evaluation
 from bot.cli.running import Json, print_json, reporting_errors, run
 
 if TYPE_CHECKING:
-    from agent.gold.review import Ruling
+    from agent.gold.review.rulings import Ruling
     from bot.wiring import Tally
 
 app = typer.Typer()

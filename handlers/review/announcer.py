@@ -9,16 +9,16 @@ from docket import Perpetual
 
 from agent.answer import Answer, Draft
 from agent.gold import entries
-from agent.gold.notices import Notice, mark_told, untold
+from agent.gold.review.notices import Notice, mark_told, untold
 from agent.gold.wording import question_key
 from agent.knowledge.words import digest
 from agent.present.phrases import say
 from agent.question import Asker, Question
 from agent.store.gold import gold
 from handlers.desk import Desk
-from handlers.entry import Entry, Place
-from handlers.people import NotAdmitted, Unidentified
+from handlers.inbox.entry import Entry, Place
 from handlers.review.curators import tell_of_suspensions
+from handlers.slack.people import NotAdmitted, Unidentified
 
 log = structlog.get_logger()
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from agent.gold.entries import Entry
-from agent.gold.queue import Item
+from agent.gold.review.queue import Item
 from agent.present.numbers import Style
 from agent.present.tables import as_text, lay_out
 from agent.present.text import one_line, shorten

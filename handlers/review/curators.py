@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 from agent.errors import TallyError
 from agent.gold import entries
-from agent.gold.visibility import curator_may_see
+from agent.gold.review.visibility import curator_may_see
 from agent.present.text import one_line, shorten
 from agent.store.gold import gold
 from agent.warehouse.access import Access
 from handlers.desk import Desk
-from handlers.entry import Entry
-from handlers.people import USER_GROUP, NotAdmitted, Unidentified
-from handlers.slack import SlackRefused, call
+from handlers.inbox.entry import Entry
+from handlers.slack.api import SlackRefused, call
+from handlers.slack.people import USER_GROUP, NotAdmitted, Unidentified
 
 MOST_LISTED = 5
 

@@ -9,14 +9,14 @@ from agent.errors import TallyError
 from agent.present.phrases import say
 from handlers.blocks.controls import Action, ask_a_curator
 from handlers.blocks.text import actions, button, line, section
-from handlers.buttons import EXPIRED
 from handlers.desk import Desk
-from handlers.entry import Place
-from handlers.poster import whisper
-from handlers.reactions import THUMBS, Reaction
+from handlers.events.buttons import EXPIRED
+from handlers.events.reactions import THUMBS, Reaction
+from handlers.inbox.entry import Place
+from handlers.replies.sender import whisper
 from handlers.review.curators import tell_of_complaint
 from handlers.review.modals import Form, modal, on_submit, open_modal, saying, text_box
-from handlers.slack import Json
+from handlers.slack.api import Json
 
 COMMENT = "comment"
 

@@ -11,7 +11,7 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from agent.errors import TallyError
 from handlers.blocks.text import Block, fit, plain, section
 from handlers.desk import Desk
-from handlers.slack import Json, attempt
+from handlers.slack.api import Json, attempt
 
 INPUT_LENGTH = 3000
 PATIENCE_SECONDS = 2

@@ -6,21 +6,21 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 
 from agent.errors import TallyError
 from agent.gold.entries import Entry, split_queries, tidy
-from agent.gold.queue import Item
-from agent.gold.review import Ruling
+from agent.gold.review.queue import Item
+from agent.gold.review.rulings import Ruling
 from agent.knowledge.glossary import Proposal
 from agent.knowledge.words import digest
 from agent.present.numbers import Style
 from handlers.blocks.text import Block, button, code, line, section, small
 from handlers.desk import Desk
-from handlers.entry import Place
+from handlers.events.reactions import Reaction
 from handlers.home.tab import publish
-from handlers.poster import whisper
-from handlers.reactions import Reaction
+from handlers.inbox.entry import Place
+from handlers.replies.sender import whisper
 from handlers.review.blocks import Review, background, editor, facts, preview, stamp, with_rejection
 from handlers.review.curators import Curator, as_curator
 from handlers.review.modals import Form, modal, on_submit, open_modal, saying, show
-from handlers.slack import Json
+from handlers.slack.api import Json
 
 CHECK_MARK = "white_check_mark"
 OVERTAKEN = "This has changed since you opened it. Please look at it again."

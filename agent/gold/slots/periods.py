@@ -7,7 +7,7 @@ from datetime import date, timedelta
 
 from sqlglot import exp
 
-from agent.gold.literals import Literal, Statement
+from agent.gold.slots.literals import Literal, Statement
 from agent.gold.wording import Span, Wording
 from agent.periods import Period
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from agent.gold.literals import Literal, Statement
-from agent.gold.number_slots import NumberSlot, find_number_slots, may_follow_from_number
-from agent.gold.period_slots import (
+from agent.gold.slots.literals import Literal, Statement
+from agent.gold.slots.numbers import NumberSlot, find_number_slots, may_follow_from_number
+from agent.gold.slots.periods import (
     PeriodSlot,
     find_period_slots,
     has_stale_dates,
@@ -15,7 +15,7 @@ from agent.gold.period_slots import (
     reads_the_clock,
     years_in,
 )
-from agent.gold.value_slots import ValueSlot, find_value_slots, may_depend_on
+from agent.gold.slots.values import ValueSlot, find_value_slots, may_depend_on
 from agent.gold.wording import Span, Wording, Words, number_of, polite_trims, words_of
 from agent.knowledge.words import digest
 from agent.periods import Period

@@ -6,13 +6,21 @@ from datetime import date
 from itertools import islice
 
 from agent.gold.entries import Entry
-from agent.gold.filling import Fill, Replay, fill_number, fill_period, fill_value, is_coherent, replay_of
-from agent.gold.library import Library
-from agent.gold.number_slots import NumberSlot
-from agent.gold.period_slots import PeriodSlot, period_spans
-from agent.gold.template import Slot, Template
-from agent.gold.templates import Templates
-from agent.gold.values import Values
+from agent.gold.replay.filling import (
+    Fill,
+    Replay,
+    fill_number,
+    fill_period,
+    fill_value,
+    is_coherent,
+    replay_of,
+)
+from agent.gold.replay.library import Library
+from agent.gold.replay.stored_values import Values
+from agent.gold.replay.templates import Templates
+from agent.gold.slots.numbers import NumberSlot
+from agent.gold.slots.periods import PeriodSlot, period_spans
+from agent.gold.slots.template import Slot, Template
 from agent.gold.wording import Span, gist, number_of, polite_trims, read, words_of
 from agent.periods import Calendar
 from agent.warehouse.access import Access

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from agent.gold.literals import Literal, Statement
+from agent.gold.slots.literals import Literal, Statement
 from agent.gold.wording import Span, Wording, name_words, words_of
 from agent.warehouse.catalog import Column, Table
 

@@ -13,8 +13,8 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from agent.errors import TallyError
 from agent.gold import entries
 from agent.gold.entries import TRUSTED, Entry, take_turn
-from agent.gold.notices import note_undoing, note_wrong_answers
-from agent.gold.votes import drop_unrated
+from agent.gold.review.notices import note_undoing, note_wrong_answers
+from agent.gold.review.votes import drop_unrated
 from agent.gold.wording import question_key
 from agent.store.database import Store
 from agent.store.gold import changes, gold, rated

@@ -12,14 +12,14 @@ import sqlalchemy as sa
 from agent.answer import Answer
 from agent.errors import TallyError
 from agent.gold import entries
-from agent.gold.changes import Action, acting
 from agent.gold.comparing import same_rows
 from agent.gold.entries import TRUSTED, Entry, take_turn, tidy
 from agent.gold.importing import check_question
-from agent.gold.notices import note_suspensions
-from agent.gold.templates import Templates
-from agent.gold.visibility import curator_may_see
-from agent.gold.votes import log_answer
+from agent.gold.replay.templates import Templates
+from agent.gold.review.changes import Action, acting
+from agent.gold.review.notices import note_suspensions
+from agent.gold.review.visibility import curator_may_see
+from agent.gold.review.votes import log_answer
 from agent.gold.wording import question_key
 from agent.history import History
 from agent.question import new_id

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from functools import lru_cache
 
-from agent.gold.value_slots import ValueSlot
+from agent.gold.slots.values import ValueSlot
 from agent.gold.wording import Words, name_words, words_of
 from agent.knowledge.search import Knowledge
 from agent.warehouse.access import Access

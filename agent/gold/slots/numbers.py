@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from agent.gold.literals import Literal, Statement
-from agent.gold.value_slots import UNIT_FACTORS
+from agent.gold.slots.literals import Literal, Statement
+from agent.gold.slots.values import UNIT_FACTORS
 from agent.gold.wording import NUMBER_WORDS, Span, Wording, number_of
 
 ROLES = frozenset({"limit", "=", "<>", "<", "<=", ">", ">="})

@@ -7,12 +7,12 @@ from decimal import Decimal
 
 from agent.answer import Draft
 from agent.gold.entries import Entry
-from agent.gold.headlines import Change, rewrite_headline
-from agent.gold.literals import Literal
-from agent.gold.number_slots import NumberSlot
-from agent.gold.period_slots import PeriodSlot
-from agent.gold.template import Template
-from agent.gold.value_slots import ValueSlot
+from agent.gold.slots.headlines import Change, rewrite_headline
+from agent.gold.slots.literals import Literal
+from agent.gold.slots.numbers import NumberSlot
+from agent.gold.slots.periods import PeriodSlot
+from agent.gold.slots.template import Template
+from agent.gold.slots.values import ValueSlot
 from agent.gold.wording import NUMBER_WORDS
 from agent.periods import Period
 

@@ -3,9 +3,9 @@
 import re
 
 from agent.gold.entries import Entry
-from agent.gold.period_slots import years_in
-from agent.gold.template import Template
-from agent.gold.value_slots import is_flag
+from agent.gold.slots.periods import years_in
+from agent.gold.slots.template import Template
+from agent.gold.slots.values import is_flag
 from agent.gold.wording import words_of
 from agent.warehouse.access import Access
 from agent.warehouse.errors import QueryError

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from agent.gold.entries import Entry
-from agent.gold.number_slots import NumberSlot
-from agent.gold.period_slots import PeriodSlot
-from agent.gold.value_slots import ValueSlot
+from agent.gold.slots.numbers import NumberSlot
+from agent.gold.slots.periods import PeriodSlot
+from agent.gold.slots.values import ValueSlot
 from agent.gold.wording import Span, Words, number_of, words_of
 
 MAX_VALUE_WORDS = 12

@@ -5,8 +5,8 @@ from datetime import date
 from functools import lru_cache
 
 from agent.gold.entries import Entry
-from agent.gold.literals import Statement
-from agent.gold.template import Template, make_template
+from agent.gold.slots.literals import Statement
+from agent.gold.slots.template import Template, make_template
 from agent.gold.wording import read
 from agent.model.rows import REFERENCE
 from agent.periods import Calendar

@@ -1,0 +1,1 @@
+"""Answering from a verified query with no model. Start at `matching.py`."""

@@ -1,0 +1,1 @@
+"""From a vote to a verified query: `votes.py`, then `queue.py`, then `rulings.py`."""
