@@ -19,5 +19,13 @@ class QueryTimedOut(QueryError):
     """The query was cancelled at its time limit."""
 
 
+class TooCostly(TallyError):
+    """The planner expects the query to be heavier than its caller allows, so it was not run."""
+
+    def __init__(self, cost: float) -> None:
+        super().__init__("The query would be very heavy. Narrow it.")
+        self.cost = cost
+
+
 class WarehouseDown(TallyError):
     """The warehouse cannot be reached. Rewriting the query will not help."""

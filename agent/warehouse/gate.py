@@ -97,11 +97,14 @@ class Warehouse:
         max_rows: int | None = None,
         timeout_seconds: float | None = None,
         time_zone: str = "UTC",
+        max_cost: float | None = None,
     ) -> Result:
+        """Raises TooCostly, with no row read, if the engine estimates more than `max_cost`."""
         row_limit = self.limits.max_rows if max_rows is None else max_rows
 
         def fetch(connection: Any, query: Query, request: Request) -> Result:
-            with query.dialect.execute(connection, replace(request, max_rows=row_limit + 1)) as (names, rows):
+            request = replace(request, max_rows=row_limit + 1, max_cost=max_cost)
+            with query.dialect.execute(connection, request) as (names, rows):
                 return _result(query, query.column_names(names), *collect(rows, row_limit, self.limits))
 
         return await self._through_gate(sql, access, fetch, timeout_seconds, time_zone)

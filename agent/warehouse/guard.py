@@ -7,6 +7,7 @@ from functools import cached_property
 from rapidfuzz import process
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
+from sqlglot.tokens import Token
 
 from agent.warehouse.access import Access
 from agent.warehouse.dialects.base import Dialect
@@ -27,6 +28,7 @@ class Query:
     tables: frozenset[str]
     groups: frozenset[str]  # whose rights it draws on
     personal: bool  # it touches a personal column somewhere
+    tokens: list[Token] = field(repr=False)
     rewritten: Rewritten = field(repr=False)
     output: Relation = field(repr=False)
     access: Access = field(repr=False)
@@ -35,11 +37,13 @@ class Query:
     @cached_property
     def tree(self) -> exp.Expr:
         """The query as written, with sqlglot's own nodes for known functions. Do not change it."""
-        statement = parse(self.sql, self.dialect)
         try:
-            return self.dialect.grammar.parser().parse(statement.tokens, self.sql)[0] or statement.tree
+            return self.dialect.grammar.parser().parse(self.tokens, self.sql)[0] or self._plain_tree()
         except (SqlglotError, ValueError, IndexError):  # it is stricter about arguments than the engines are
-            return statement.tree
+            return self._plain_tree()
+
+    def _plain_tree(self) -> exp.Expr:
+        return parse(self.sql, self.dialect).tree
 
     @property
     def errors_may_quote_values(self) -> bool:
@@ -93,6 +97,7 @@ def _check(sql: str, access: Access, dialect: Dialect) -> Query:
         tables=tables,
         groups=frozenset(group for part in touched for group in access.granted_by.get(part, ())),
         personal=not touched.isdisjoint(access.personal),
+        tokens=statement.tokens,
         rewritten=Rewriter(statement, lineage, access, dialect).rewrite(),
         output=output,
         access=access,

@@ -19,7 +19,7 @@ from sqlglot.parser import Parser
 from sqlglot.tokens import Token
 
 from agent.warehouse.catalog import Table
-from agent.warehouse.errors import QueryRefused, WarehouseDown
+from agent.warehouse.errors import QueryRefused, TooCostly, WarehouseDown
 from agent.warehouse.layout import Layout
 from agent.warehouse.result import Row
 
@@ -55,6 +55,11 @@ class Request:
     timeout_seconds: float
     time_zone: str
     width: int  # about how many columns it returns
+    max_cost: float | None = None
+
+    def check_cost(self, cost: float | None) -> None:
+        if cost is not None and self.max_cost is not None and cost > self.max_cost:
+            raise TooCostly(cost)
 
 
 class CatalogChanged(Exception):

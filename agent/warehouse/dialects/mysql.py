@@ -123,6 +123,8 @@ class MySQL(Dialect):
     def execute(self, connection: pymysql.Connection, request: Request) -> Iterator[Rows]:
         with _transaction(connection):
             self._begin(connection, request)
+            if request.max_cost is not None:
+                request.check_cost(_cost(connection, request.sql))
             cursor = connection.cursor(SSCursor)
             cursor.execute(request.sql)
             try:
@@ -133,9 +135,7 @@ class MySQL(Dialect):
     def estimate_cost(self, connection: pymysql.Connection, request: Request) -> float | None:
         with _transaction(connection):
             self._begin(connection, request)
-            ((plan,),) = _rows(connection, f"EXPLAIN FORMAT=JSON {request.sql}")
-        costs = re.findall(r'"(?:query_cost|estimated_total_cost|cost)": "?([\d.e+]+)', plan)
-        return max(map(float, costs), default=None)
+            return _cost(connection, request.sql)
 
     def can_write(self, connection: pymysql.Connection) -> bool:
         with _transaction(connection):
@@ -145,7 +145,7 @@ class MySQL(Dialect):
         )
 
     def _begin(self, connection: pymysql.Connection, request: Request) -> None:
-        limits = f"sql_select_limit = DEFAULT, {_time_limit(connection, request.timeout_seconds)}"
+        limits = f"sql_select_limit = {request.max_rows}, {_time_limit(connection, request.timeout_seconds)}"
         zone = "+00:00" if request.time_zone == "UTC" else request.time_zone
         try:
             _rows(connection, f"SET {limits}, time_zone = %s", [zone])
@@ -158,7 +158,6 @@ class MySQL(Dialect):
                 lambda sql: _rows(connection, sql), f"AND table_name IN ({names})"
             )
             check_stamps(request, lambda key: stamps.get(self.layout.tables[key].name))
-        _rows(connection, f"SET sql_select_limit = {request.max_rows}")
 
     def _finish(self, connection: pymysql.Connection, cursor: SSCursor) -> None:
         """The protocol has no way to skip the rows that are left, except to stop the query."""
@@ -167,6 +166,21 @@ class MySQL(Dialect):
             with suppress(pymysql.Error):
                 cursor.close()
             connection.close()
+
+
+def _cost(connection: pymysql.Connection, sql: str) -> float | None:
+    try:
+        ((plan,),) = _rows(connection, f"EXPLAIN FORMAT=JSON {sql}")
+    except pymysql.Error as error:
+        if _code(error) in _LOST | _TIMED_OUT:
+            raise
+        return None  # a role may read a view without the right to see its plan
+    costs = re.findall(r'"(?:query_cost|estimated_total_cost|cost)": "?([\d.e+]+)', plan)
+    return max(map(float, costs), default=None)
+
+
+def _code(error: pymysql.Error) -> int:
+    return error.args[0] if isinstance(error.args[0], int) else 0
 
 
 def _time_limit(connection: pymysql.Connection, seconds: float) -> str:
@@ -186,7 +200,7 @@ def _transaction(connection: pymysql.Connection) -> Iterator[None]:
     try:
         yield
     except pymysql.Error as error:
-        code = error.args[0] if isinstance(error.args[0], int) else 0
+        code = _code(error)
         if code in _LOST:
             raise ConnectionLost from error
         raise EngineError(

@@ -23,6 +23,13 @@ _KEYS = f"""
     FROM information_schema.key_column_usage WHERE {_HERE} ORDER BY 1, 2, ordinal_position
 """
 _VIEWS = f"SELECT table_name, view_definition FROM information_schema.views WHERE {_HERE}"
+# Its own LIMIT overrides the session's `sql_select_limit`.
+_DEFINITIONS = f"""
+    SELECT table_name, column_name, column_type FROM information_schema.columns WHERE {_HERE} {{only}}
+    UNION ALL
+    SELECT table_name, NULL, view_definition FROM information_schema.views WHERE {_HERE} {{only}}
+    LIMIT {2**63 - 1}
+"""
 _RESERVED = "SELECT lower(word) FROM information_schema.keywords"
 _ROUTINES = """
     SELECT lower(routine_name), routine_definition FROM information_schema.routines
@@ -54,10 +61,7 @@ def read_layout(fetch: Fetch, database: str) -> Layout:
 
 def read_stamps(fetch: Fetch, only: str = "") -> dict[str, str]:
     """By table name."""
-    columns = (
-        f"SELECT table_name, column_name, column_type FROM information_schema.columns WHERE {_HERE} {only}"
-    )
-    facts = grouped(fetch(columns) + fetch(f"{_VIEWS} {only}"))
+    facts = grouped(fetch(_DEFINITIONS.format(only=only)))
     return {
         name: hashlib.sha256(repr(sorted(map(repr, rows))).encode()).hexdigest()
         for name, rows in facts.items()

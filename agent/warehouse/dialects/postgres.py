@@ -113,7 +113,8 @@ class Postgres(Dialect):
     @contextmanager
     def execute(self, connection: psycopg.Connection, request: Request) -> Iterator[Rows]:
         with _transaction(connection):
-            columns = self._begin(connection, request)
+            columns, cost = self._begin(connection, request, explain=request.max_cost is not None)
+            request.check_cost(cost)
             sql, chunk, restore = bounded_query(request, [column.type_code for column in columns])
             rows = connection.cursor().stream(sql.encode(), size=chunk)
             with _translated(connection, reads_rows=True), closing(rows):  # type: ignore[type-var]
@@ -122,35 +123,40 @@ class Postgres(Dialect):
 
     def estimate_cost(self, connection: psycopg.Connection, request: Request) -> float | None:
         with _transaction(connection):
-            self._begin(connection, request)
-            sql = f"EXPLAIN (FORMAT JSON) SELECT * FROM ({request.sql}) AS q LIMIT {request.max_rows + 1}"
-            ((plans,),) = connection.cursor().stream(sql.encode())
-            return float(plans[0]["Plan"]["Total Cost"])
+            return self._begin(connection, request, explain=True)[1]
 
     def can_write(self, connection: psycopg.Connection) -> bool:
         with _translated(connection):
             return bool(connection.execute(_CAN_WRITE).fetchall()[0][0])
 
-    def _begin(self, connection: psycopg.Connection, request: Request) -> list[psycopg.Column]:
-        """Open the transaction and learn the query's columns, with no row read."""
+    def _begin(
+        self, connection: psycopg.Connection, request: Request, explain: bool
+    ) -> tuple[list[psycopg.Column], float | None]:
+        """Open the transaction and learn the query's columns, and its cost if asked, with no row read."""
         tables = [self.layout.tables[key] for key in request.stamps]
         names = [[table.name for table in tables], [table.schema for table in tables]]
         milliseconds = str(max(1, round(request.timeout_seconds * 1000)))
+        first_rows = f"SELECT * FROM ({request.sql}) AS q LIMIT"
         # A pipeline is one round trip, and its protocol takes one statement at a time.
         try:
             with _pipeline(connection):
                 connection.execute("BEGIN READ ONLY")
                 connection.execute(_SETTINGS, [milliseconds, request.time_zone])
                 # This locks the tables, so that they stay as the stamps then find them.
-                shape = connection.execute(f"SELECT * FROM ({request.sql}) AS q LIMIT 0".encode())
+                shape = connection.execute(f"{first_rows} 0".encode())
                 stamps = connection.execute(postgres_catalog.STAMPS, names)
+                plan = (
+                    connection.execute(f"EXPLAIN {first_rows} {request.max_rows}".encode())
+                    if explain
+                    else None
+                )
         except psycopg.ProgrammingError:
             # The error may be due to a change, and may name what the change brought.
             connection.execute("ROLLBACK")
             _check_stamps(request, connection.execute(postgres_catalog.STAMPS, names))
             raise
         _check_stamps(request, stamps)
-        return shape.description or []
+        return shape.description or [], _total_cost(plan) if plan else None
 
 
 _SETTINGS = """
@@ -158,6 +164,12 @@ _SETTINGS = """
            set_config('standard_conforming_strings', 'on', true),
            set_config('IntervalStyle', 'postgres', true), set_config('DateStyle', 'ISO', true)
 """
+
+
+def _total_cost(plan: psycopg.Cursor) -> float:
+    """From the plan's first line: `Limit  (cost=0.00..18.50 rows=850 width=4)`."""
+    (line,) = next(plan)
+    return float(line.partition("..")[2].split()[0])
 
 
 def _check_stamps(request: Request, cursor: psycopg.Cursor) -> None:

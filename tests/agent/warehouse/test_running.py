@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from agent.errors import TallyError
-from agent.warehouse.errors import QueryError, QueryRefused, WarehouseDown
+from agent.warehouse.errors import QueryError, QueryRefused, TooCostly, WarehouseDown
 from agent.warehouse.gate import Limits, Warehouse
 from scripts import servers
 from tests.agent.warehouse.engines import FIXTURE_RULES, NORTH, change, directly, fixture_sql
@@ -136,6 +136,26 @@ async def test_cost_is_estimated_without_running(fixture_url, open_warehouse):
         < await warehouse.estimate_cost(f"SELECT sum(o1.amount) FROM {joins}", warehouse.access())
     )
     assert await warehouse.can_write()
+
+
+@pytest.mark.parametrize("engine", ["postgres", "mysql"])
+async def test_costly_query_is_refused_in_the_pass_that_runs_a_cheap_one(fixture_url, open_warehouse):
+    warehouse = await open_warehouse(fixture_url)
+    heavy = "SELECT sum(o1.amount) FROM " + ", ".join(f"orders o{n}" for n in range(14))
+    with pytest.raises(TooCostly) as caught:
+        await warehouse.run(heavy, warehouse.access(), max_cost=1000)
+    assert caught.value.cost == await warehouse.estimate_cost(heavy, warehouse.access())
+    cheap = await warehouse.run(
+        "SELECT id FROM orders ORDER BY id", warehouse.access(), max_rows=1, max_cost=1000
+    )
+    assert cheap.rows == ((1,),)
+
+
+async def test_mysql_view_runs_for_a_role_that_may_not_see_its_plan(database, open_warehouse):
+    url = database("mysql", "CREATE TABLE t AS SELECT 1 AS a; CREATE VIEW v AS SELECT a FROM t")
+    change(url, "CREATE USER viewer; GRANT SELECT ON v TO viewer")
+    warehouse = await open_warehouse(url.replace("root@", "viewer@"), trusted_views=("v",))
+    assert (await warehouse.run("SELECT a FROM v", warehouse.access(), max_cost=1000)).rows == ((1,),)
 
 
 async def test_engine_refuses_a_write_that_the_guard_was_told_to_allow(shared_database, open_warehouse):
