@@ -15,6 +15,7 @@ from agent.store.database import Store
 from agent.store.encoding import decode_answer, encode_answer
 from agent.store.schema import now
 
+KEEP_DAYS = 30
 # An erased answer keeps its counts, so that deleting questions cannot reset the day's token budget.
 ERASED = {
     "session": "",
@@ -28,7 +29,7 @@ ERASED = {
 
 
 class History:
-    def __init__(self, store: Store, keep_days: int = 30) -> None:
+    def __init__(self, store: Store, keep_days: int = KEEP_DAYS) -> None:
         self.store = store
         self.keep_days = keep_days
         insert = store.insert(answers)
@@ -78,6 +79,15 @@ class History:
         async with self.store.read() as db:
             newest = await db.scalars(remembered.order_by(answers.c.created_at.desc()).limit(limit))
             return list(newest)[::-1]
+
+    async def ends_with(self, session: str, answer_ids: Sequence[str]) -> bool:
+        """Whether all of these turns are still kept, and the last of them is the session's latest."""
+        row = answers.c
+        kept = sa.select(row.id).where(row.turn.is_not(None))
+        latest = kept.where(row.session == session).order_by(row.created_at.desc()).limit(1).scalar_subquery()
+        found = kept.where(row.id.in_(answer_ids), latest.correlate(None) == answer_ids[-1])
+        async with self.store.read() as db:
+            return set(await db.scalars(found)) == set(answer_ids)
 
     async def tokens_since(self, moment: datetime) -> int:
         tokens = sa.func.sum(answers.c.prompt_tokens + answers.c.completion_tokens)

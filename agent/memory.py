@@ -1,8 +1,7 @@
 """A thread's last three turns, in Redis. They are rebuilt from the store when Redis has lost them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -62,35 +61,34 @@ class Memory:
         """A process that asks one question and exits has no use for an in-process cache."""
         self.cache = cache
         self.history = history
-        self._outdated: set[str] = set()
 
     async def recall(self, question: Question) -> list[Turn]:
         if question.standalone:
             return []
-        cached = await self._send(("get", _key(question.session)))
-        if cached and cached[-1]:
-            return [turn for turn in MANY.validate_json(cached[-1]) if turn.id != question.id]
-        stored = await self.history.turns(question.session, REBUILD_TURNS)
-        if question.follows and (first := await self.history.turn(question.follows)):
-            stored.insert(0, first)
-        return _last_turns([turn for turn in map(ONE.validate_json, stored) if turn.id != question.id])
-
-    async def drop(self, sessions: Iterable[str]) -> None:
-        self._outdated.update(map(_key, sessions))
-        await self._send()
+        turns = await self._cached(question.session) or await self._stored(question)
+        return _last_turns([turn for turn in turns if turn.id != question.id])
 
     async def remember(self, session: str, turns: list[Turn]) -> None:
-        if not await self._send(("setex", _key(session), EXPIRY_SECONDS, MANY.dump_json(_last_turns(turns)))):
-            self._outdated.add(_key(session))
+        if self.cache:
+            await self.cache.attempt(
+                ("setex", _key(session), EXPIRY_SECONDS, MANY.dump_json(_last_turns(turns)))
+            )
 
-    async def _send(self, *commands: tuple[Any, ...]) -> list[Any] | None:
-        """First delete what went out of date while Redis was away, or a follow-up would miss a turn."""
-        outdated = set(self._outdated)
-        deletions = [("delete", *outdated)] if outdated else []
-        replies = await self.cache.attempt(*deletions, *commands) if self.cache else []
-        if replies is not None:
-            self._outdated -= outdated
-        return replies
+    async def drop(self, sessions: Collection[str]) -> None:
+        if self.cache and sessions:
+            await self.cache.attempt(("delete", *map(_key, set(sessions))))
+
+    async def _cached(self, session: str) -> list[Turn]:
+        """Redis may have been away, come back from an old snapshot, or missed an erasure. The store knows."""
+        found = self.cache and await self.cache.attempt(("get", _key(session)))
+        turns = MANY.validate_json(found[0]) if found and found[0] else []
+        is_current = turns and await self.history.ends_with(session, [turn.id for turn in turns])
+        return turns if is_current else []
+
+    async def _stored(self, question: Question) -> list[Turn]:
+        stored = await self.history.turns(question.session, REBUILD_TURNS)
+        first = question.follows and await self.history.turn(question.follows)
+        return [ONE.validate_json(turn) for turn in (first, *stored) if turn]
 
 
 def visible_turns(turns: Sequence[Turn], warehouse: Warehouse, access: Access) -> list[Turn]:

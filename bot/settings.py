@@ -8,7 +8,9 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, Valida
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from agent.errors import TallyError, explain_invalid
+from agent.history import KEEP_DAYS
 from agent.model.chat import ModelSettings
+from agent.warehouse.limits import Limits
 
 
 def _named(variable: str, default: Any = None) -> Any:
@@ -35,7 +37,7 @@ class Settings(BaseSettings):
     model: str | None = None
     openai_api_key: str | None = _named("OPENAI_API_KEY")
     openai_base_url: str | None = _named("OPENAI_BASE_URL")
-    model_timeout_seconds: PositiveFloat = 60
+    model_timeout_seconds: PositiveFloat = ModelSettings.timeout_seconds
     model_extra_body: dict[str, Any] = {}
     fallback_model: str | None = None
     fallback_base_url: str | None = None
@@ -64,12 +66,12 @@ class Settings(BaseSettings):
     deadline_seconds: PositiveFloat = 120
     prompt_characters: int = Field(9000, ge=6000)
     query_cost: PositiveFloat = 5_000_000
-    query_timeout_seconds: PositiveFloat = 30
-    queries_at_once: PositiveInt = 8
+    query_timeout_seconds: PositiveFloat = Limits.timeout_seconds
+    queries_at_once: PositiveInt = Limits.max_queries_at_once
     worker_concurrency: PositiveInt = 250
     index_minutes: PositiveInt = 60
     dm_idle_minutes: PositiveFloat = 30
-    keep_days: PositiveInt = 30
+    keep_days: PositiveInt = KEEP_DAYS
 
     @property
     def model_settings(self) -> ModelSettings | None:

@@ -77,3 +77,23 @@ async def test_no_turn_is_lost_while_redis_is_away(open_shop, model, redis_serve
         client.set("tally:memory:s", before)
     await ask(shop, "charlie", session="s")
     assert "alpha" in model.prompt() and "bravo" in model.prompt()
+
+
+async def test_an_old_snapshot_of_redis_hides_no_turn(open_shop, model, redis_url, store_url):
+    shop = await open_shop(redis_url=redis_url, store_url=store_url)
+    model.script(call("answer", sql=REVENUE))
+    with redis.Redis.from_url(redis_url) as client:
+        await ask(shop, "alpha", session="s")
+        snapshot = client.get("tally:memory:s")
+        await ask(shop, "bravo", session="s")
+        client.set("tally:memory:s", snapshot)
+    await ask(shop, "charlie", session="s")
+    assert "bravo" in model.prompt()
+
+
+async def test_what_another_process_erased_leaves_memory(shop, model):
+    await ask(shop, "alpha", user="U2", session="s")
+    await ask(shop, "bravo", session="s")
+    await shop.history.erase_asker("U2")
+    await ask(shop, "charlie", session="s")
+    assert "alpha" not in model.prompt() and "bravo" in model.prompt()
