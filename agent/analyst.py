@@ -7,19 +7,18 @@ from dataclasses import dataclass, replace
 
 import structlog
 
-from agent.answer import Answer, Draft, FileFormat, Part
+from agent.answer import Answer, Draft, FileFormat, Part, Written
 from agent.errors import TallyError
 from agent.gold.gold_set import GoldSet, Replay
 from agent.history import History
 from agent.limits import Meter, OverLimit
 from agent.memory import Memory, Turn, visible_turns
 from agent.model.consultant import Consultant
-from agent.model.retelling import may_retell, turn_to_remember
-from agent.model.reuse import Written
 from agent.present.language import guess_language
 from agent.present.phrases import say
 from agent.querying import Querier
 from agent.question import Question
+from agent.retelling import may_retell, turn_to_remember
 from agent.run import Run
 from agent.store.database import StoreDown
 from agent.store.encoding import storable
@@ -59,7 +58,10 @@ class Analyst:
         """Answer with these queries. They pass the gate and the checks like any others."""
 
         async def run_drafts(run: Run) -> Answer:
-            written = Written(tuple(drafts), question.text, (), language or run.language, export, groups)
+            run.asked = False
+            written = Written(
+                tuple(drafts), question.text, language or run.language, export=export, groups=groups
+            )
             return replace(await self.querier.answer_again(run, written), gold_id=gold_id)
 
         return await self._run(question, run_drafts)
@@ -202,7 +204,8 @@ class Analyst:
         )
         if turn:
             await self.memory.remember(run.question.session, [*turns, turn])
-        await self.meter.count(answer, milliseconds)
+        if run.asked:
+            await self.meter.count(answer, milliseconds)
         log.info(
             "answer", status=answer.status, verified=answer.verified, ms=milliseconds, **vars(answer.usage)
         )

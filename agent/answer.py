@@ -1,9 +1,10 @@
 """An answer and its parts: frozen data that every interface renders. All text in it is plain text."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
+from agent.present.phrases import say
 from agent.warehouse.result import Result
 
 Status = Literal["answered", "clarify", "declined", "failed"]
@@ -57,6 +58,7 @@ class Answer:
     language: str = "en"
     parts: tuple[Part, ...] = ()
     assumptions: tuple[str, ...] = ()
+    preferences: tuple[str, ...] = ()  # the asker's standing ones, which only the asker may be shown
     options: tuple[str, ...] = ()  # choices that resume this question
     suggestions: tuple[str, ...] = ()  # other questions, each of which stands alone
     held: tuple[Draft, ...] = ()  # costly queries that wait for the asker's consent
@@ -64,7 +66,7 @@ class Answer:
     export: FileFormat | None = None  # the asker wants the result as a file
     gold_id: str | None = None  # the verified query that was replayed
     groups: frozenset[str] = frozenset()  # whose rights any of it drew on; empty if anyone may see it
-    personal: bool = False  # it shows personal values
+    personal: bool = False  # it shows personal values, or lists the asker's preferences
     private: bool = True  # as Question.private
     usage: Usage = Usage()
     steps: tuple[Mapping[str, Any], ...] = ()
@@ -74,5 +76,32 @@ class Answer:
         return self.gold_id is not None
 
     @property
+    def assumed(self) -> tuple[str, ...]:
+        """The assumptions and the preferences, for a place where only the asker reads."""
+        preferences = say(
+            self.language, "Your preferences: {preferences}", preferences="; ".join(self.preferences)
+        )
+        return (*self.assumptions, preferences) if self.preferences else self.assumptions
+
+    @property
     def notes(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(note for part in self.parts for note in part.notes))
+
+
+@dataclass(frozen=True)
+class Written:
+    """All that the model wrote for one answer, so that it can be run again. The fields are Answer's."""
+
+    drafts: tuple[Draft, ...]
+    question: str
+    language: str
+    assumptions: tuple[str, ...] = ()
+    preferences: tuple[str, ...] = ()
+    suggestions: tuple[str, ...] = ()
+    export: FileFormat | None = None
+    groups: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, answer: Answer) -> "Written":
+        same = {field.name: getattr(answer, field.name) for field in fields(cls) if field.name != "drafts"}
+        return cls(answer.held or tuple(part.draft for part in answer.parts), **same)

@@ -3,29 +3,23 @@
 from dataclasses import dataclass, replace
 from datetime import date
 
-from agent.answer import Answer, Draft, Part
+from agent.answer import Answer, Draft, Part, Written
 from agent.checks.review import Review, Subject, review
-from agent.errors import TallyError
 from agent.history import History
 from agent.knowledge.search import Knowledge
-from agent.model.reuse import Written
-from agent.model.rows import REFERENCE, bind_cells
 from agent.periods import describe_dates
 from agent.present.headline import Headline
 from agent.present.numbers import Style
 from agent.present.phrases import say
+from agent.references import REFERENCE, bind_cells
 from agent.run import Run
 from agent.team import Team
-from agent.warehouse.errors import QueryError, UnknownName
+from agent.warehouse.errors import QueryError, TooCostly, UnknownName
 from agent.warehouse.gate import Warehouse
 from agent.warehouse.result import Result
 
 # Someone who chose to run a costly query expects to wait.
 CONSENT_TIME_FACTOR = 3
-
-
-class TooCostly(TallyError):
-    """The warehouse expects the query to be heavy, so it needs the asker's consent."""
 
 
 @dataclass(frozen=True)
@@ -42,16 +36,8 @@ class Querier:
     team: Team
     most_cost: float
 
-    async def refuse_if_costly(self, run: Run, sql: str) -> None:
-        try:
-            cost = await self.warehouse.estimate_cost(sql, run.access)
-        except QueryError:
-            return  # running it gives the same error, and reports it
-        if cost and cost > self.most_cost:
-            run.trace.record("cost", sql=sql, cost=cost)
-            raise TooCostly("The query would be very heavy. Narrow it.")
-
-    async def fetch(self, run: Run, sql: str, max_rows: int | None = None) -> Result:
+    async def fetch(self, run: Run, sql: str, *, max_rows: int | None = None, weigh: bool = False) -> Result:
+        """With `weigh`, a query that the warehouse expects to be heavy raises TooCostly and does not run."""
         seconds = self.warehouse.limits.timeout_seconds * (CONSENT_TIME_FACTOR if run.consented else 1)
         try:
             result = await self.warehouse.run(
@@ -60,7 +46,11 @@ class Querier:
                 max_rows=max_rows,
                 timeout_seconds=seconds,
                 time_zone=run.question.asker.time_zone,
+                max_cost=self.most_cost if weigh else None,
             )
+        except TooCostly as error:
+            run.trace.record("cost", sql=sql, cost=error.cost)
+            raise
         except QueryError as error:
             run.trace.record("sql", sql=sql, error=str(error))
             if isinstance(error, UnknownName):
@@ -70,10 +60,10 @@ class Querier:
         run.groups |= result.groups
         return result
 
-    async def attempt(self, run: Run, draft: Draft) -> Attempt:
+    async def attempt(self, run: Run, draft: Draft, *, weigh: bool = False) -> Attempt:
         if REFERENCE.search(draft.sql):
-            return await self._attempt_with_cells(run, draft)
-        return await self._present(run, draft, await self.fetch(run, draft.sql))
+            return await self._attempt_with_cells(run, draft, weigh)
+        return await self._present(run, draft, await self.fetch(run, draft.sql, weigh=weigh))
 
     async def answer_again(self, run: Run, written: Written) -> Answer:
         """Run what the model wrote earlier."""
@@ -81,16 +71,20 @@ class Querier:
         parts = [with_doubts(await self.attempt(run, draft), run.language) for draft in written.drafts]
         run.groups |= written.groups
         return run.answer_from(
-            parts, question=written.question, assumptions=written.assumptions, export=written.export
+            parts,
+            question=written.question,
+            assumptions=written.assumptions,
+            preferences=written.preferences,
+            export=written.export,
         )
 
-    async def _attempt_with_cells(self, run: Run, draft: Draft) -> Attempt:
+    async def _attempt_with_cells(self, run: Run, draft: Draft, weigh: bool) -> Attempt:
         """Bind values that the model may not see. It gets no error, repair or row: any could echo them."""
         shown = await self._shown_answers(run)
         sql = bind_cells(draft.sql, shown, self.warehouse.dialect.literal)
         self.warehouse.check(draft.sql, run.access)  # this error cannot quote a value yet
         try:
-            result = await self.fetch(run, sql)
+            result = await self.fetch(run, sql, weigh=weigh)
         except QueryError as error:
             raise QueryError(
                 "The query failed. The reason is withheld, as it may quote a withheld value."
@@ -122,10 +116,10 @@ class Querier:
             result,
             headline,
             notes,
-            verdict.last_period_incomplete,
-            verdict.additive,
-            added,
-            writer.scope,
+            last_period_incomplete=verdict.last_period_incomplete,
+            additive=verdict.additive,
+            added_rows=added,
+            scope=writer.scope,
         )
         return Attempt(part, tuple(finding.repair for finding in verdict.findings if finding.repair))
 

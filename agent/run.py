@@ -44,8 +44,9 @@ class Run:
     last_answer: Answer | None = None  # the last of those turns that had a result
     in_conversation: bool = False  # there are earlier turns, whether or not this asker may see them
     consented: bool = False  # to a costly query
+    asked: bool = True  # by a person, and not by a schedule or a correction
     worth_remembering: bool = True
-    retold: str = ""  # what the thread keeps in place of a reply that quotes a result
+    retold: str = ""  # what the thread keeps in place of a reply that quotes a result, or private words
     groups: frozenset[str] = frozenset()  # whose rights the run has drawn on so far
     evidence: list[str] = field(default_factory=list)  # text whose figures the reply may repeat
     suggestions: list[str] = field(default_factory=list)  # other questions to offer with a result

@@ -22,7 +22,7 @@ def print_answer(answer: Answer, team: Team) -> None:
     for number, choice in enumerate((*answer.options, *answer.suggestions), 1):
         typer.echo(f"  {number}. {printable(choice)}")
     verified = [f"✓ {say(answer.language, 'Verified')}"] if answer.verified else []
-    _print_aside([*answer.assumptions, *verified])
+    _print_aside([*answer.assumed, *verified])
 
 
 def _print_part(part: Part, style: Style) -> None:

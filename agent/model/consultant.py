@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from agent.answer import Answer
+from agent.answer import Answer, Written
 from agent.gold.gold_set import GoldSet
 from agent.knowledge.context import Context
 from agent.limits import Meter
@@ -15,7 +15,7 @@ from agent.model.chat import ModelFailed, ModelSettings
 from agent.model.conversation import Conversation
 from agent.model.discretion import repeats_privileged_words
 from agent.model.prompt import Prompt, Prompts, write_prompt
-from agent.model.reuse import Written, find_written, keep_written, reuse_key
+from agent.model.reuse import find_written, keep_written, reuse_key
 from agent.model.tools import offered_tools
 from agent.querying import Querier
 from agent.run import Run

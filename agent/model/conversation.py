@@ -38,6 +38,7 @@ class Conversation:
     explored_sql: str = ""
     errors: dict[str, QueryError] = field(default_factory=dict)  # by SQL
     confirmations: list[str] = field(default_factory=list)
+    lists_preferences: bool = False
     tool_results: list[str] = field(default_factory=list)
     unusable_replies: int = 0
     stuck: bool = False
@@ -99,13 +100,18 @@ class Conversation:
     def proposed(self, text: str, length: int) -> str:
         return self.checked(text, length, PROPOSAL.findall(text))
 
+    def names_a_document(self, text: str) -> bool:
+        return any(passage.document in text for passage in self.context.passages)
+
     def finish(self) -> Answer:
         answer = self.outcome or self.so_far
         if answer:
-            return replace(answer, assumptions=(*answer.assumptions, *self.confirmations))
-        if self.confirmations:
-            return self.run.answer("answered", "\n".join(self.confirmations))
-        return self._gave_up()
+            answer = replace(answer, assumptions=(*answer.assumptions, *self.confirmations))
+        elif self.confirmations:
+            answer = self.run.answer("answered", "\n".join(self.confirmations))
+        else:
+            return self._gave_up()
+        return replace(answer, personal=True) if self.lists_preferences else answer
 
     def _gave_up(self) -> Answer:
         run, language = self.run, self.run.language

@@ -23,7 +23,8 @@ from langchain_openai import ChatOpenAI
 from agent.model.chat import ModelSettings, make_chat_model
 from agent.model.conversation import Conversation
 from agent.model.failures import MODEL_ERRORS, as_failure, is_too_long
-from agent.model.tools import call_tool, read_text
+from agent.model.text_reply import read_text
+from agent.model.tools import call_tool
 from agent.question import new_id
 
 # After a failure the first model is left alone this long, so that not every question waits for it.

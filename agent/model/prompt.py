@@ -16,8 +16,9 @@ import yaml
 from agent.errors import TallyError
 from agent.knowledge.context import Context
 from agent.memory import Turn
-from agent.model.rows import REFERENCE, shown_rows
+from agent.model.rows import shown_rows
 from agent.periods import DAY
+from agent.references import REFERENCE
 from agent.run import Run
 from agent.team import Team
 

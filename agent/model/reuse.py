@@ -1,42 +1,13 @@
 """A question repeated word for word within the hour reuses its SQL. The rows are always read afresh."""
 
 import hashlib
-from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 
-from agent.answer import Answer, Draft, FileFormat
+from agent.answer import Answer, Written
 from agent.store.cache import Cache
 
 EXPIRY_SECONDS = 3600
-
-
-@dataclass(frozen=True)
-class Written:
-    """All that the model wrote for one answer."""
-
-    drafts: tuple[Draft, ...]
-    question: str
-    assumptions: tuple[str, ...]
-    language: str
-    export: FileFormat | None
-    groups: frozenset[str]
-    suggestions: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, answer: Answer) -> "Written":
-        drafts = answer.held or tuple(part.draft for part in answer.parts)
-        return cls(
-            drafts,
-            answer.question,
-            answer.assumptions,
-            answer.language,
-            answer.export,
-            answer.groups,
-            answer.suggestions,
-        )
-
-
 WRITTEN = TypeAdapter(Written)
 
 

@@ -1,25 +1,19 @@
 """Rows as the model sees them: few, short, and without the values that are withheld from it."""
 
 import json
-import re
-from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from agent.answer import Answer
 from agent.present.columns import is_number, unit_of
 from agent.present.numbers import plain_value
 from agent.present.text import shorten
-from agent.warehouse.errors import QueryError
+from agent.references import reference_to
 from agent.warehouse.result import Result
 
 MOST_ROWS = 50
 ROWS_TO_REFER_TO = 10
 CELL_LENGTH = 120
 MOST_CHARACTERS = 6000
-# Stands for a cell of an earlier answer: its id, then the part, the row and the column, from 1.
-# Row 0 is the part's SQL, and its column is where a string starts in it.
-REFERENCE = re.compile(r"'?@cell:(\w+):(\d{1,4}):(\d{1,4}):(\d{1,5})'?")
-STRING = re.compile(r"'(?:[^']|'')*'")
 
 
 def explored_rows(result: Result) -> str:
@@ -42,35 +36,14 @@ def shown_rows(answer: Answer) -> str:
         if labels:
             lines.append(f"The first rows shown, by {', '.join(result.columns[at] for at in labels)} only:")
         for row, cells in enumerate(result.rows[: ROWS_TO_REFER_TO if labels else 0], 1):
-            reference = f"@cell:{answer.id}:{number}:{row}"
-            values = [f"{reference}:{at + 1}" if at in result.withheld else cells[at] for at in labels]
+            values = [
+                reference_to(answer, number, row, at + 1) if at in result.withheld else cells[at]
+                for at in labels
+            ]
             lines.append(f"{row}. {_line(values)}")
     if any("@cell:" in line for line in lines):
         lines.append("To use a withheld value in `answer`, write its @cell reference as a string literal.")
     return "\n".join(lines)
-
-
-def with_references(answer: Answer, part: int, strings: Collection[str]) -> str:
-    """A part's SQL, with a reference in place of each of these quoted strings."""
-
-    def stand_in(string: re.Match[str]) -> str:
-        return f"'@cell:{answer.id}:{part + 1}:0:{string.start() + 1}'" if string[0] in strings else string[0]
-
-    return STRING.sub(stand_in, answer.parts[part].draft.sql)
-
-
-def bind_cells(sql: str, answers: Mapping[str, Answer], literal: Callable[[str], str]) -> str:
-    def value_of(reference: re.Match[str]) -> str:
-        part, row, column = (int(number) - 1 for number in reference.groups()[1:])
-        try:
-            shown = answers[reference[1]].parts[part]
-            if row < 0:
-                return STRING.findall(shown.draft.sql[column:])[0]
-            return literal(str(shown.result.rows[row][column]))
-        except (KeyError, IndexError):
-            raise QueryError(f"{reference[0]} refers to no cell that was shown.") from None
-
-    return REFERENCE.sub(value_of, sql)
 
 
 def _is_label(result: Result, at: int) -> bool:

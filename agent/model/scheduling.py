@@ -11,13 +11,12 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from agent.answer import Answer, Draft
 from agent.errors import TallyError
-from agent.model.answering import Export, Text, Texts
 from agent.model.conversation import Conversation
+from agent.model.tools.arguments import Export, Text, Texts
 from agent.periods import Calendar
 from agent.present.language import known_language
 from agent.present.phrases import say
 from agent.present.text import one_line, shorten
-from agent.querying import TooCostly
 from agent.run import Run
 from agent.schedules.cadence import LAST_DAY, Cadence
 from agent.schedules.condition import CannotJudge, Condition, Sign
@@ -27,7 +26,7 @@ from agent.schedules.rolling import CannotRoll
 from agent.schedules.timetable import Timetable, require_room
 from agent.store.schema import now
 from agent.team import TimeZone, Weekday
-from agent.warehouse.errors import QueryError
+from agent.warehouse.errors import QueryError, TooCostly
 
 WEEKDAYS = [name[:3] for name in get_args(Weekday)]
 USUAL_TIME = time(9)

@@ -12,7 +12,7 @@ def answer_as_json(answer: Answer) -> dict[str, Any]:
         "status": answer.status,
         "text": answer.text,
         "verified": answer.verified,
-        "notes": [*answer.notes, *answer.assumptions],
+        "notes": [*answer.notes, *answer.assumed],
         "options": answer.options,
         "suggestions": answer.suggestions,
         "results": [_result(part) for part in answer.parts],

@@ -10,8 +10,8 @@ from sqlglot import exp
 
 from agent.answer import Answer, Draft, Part
 from agent.errors import TallyError
-from agent.model.rows import REFERENCE
 from agent.querying import Querier
+from agent.references import REFERENCE
 from agent.run import Run
 from agent.schedules.condition import CannotJudge, Condition, measures
 from agent.schedules.plan import Plan
@@ -65,8 +65,7 @@ class Proposer:
         return run.answer("clarify", text, held=drafts, personal=personal, proposal=plan.to_json())
 
     async def _try(self, draft: Draft, insist: bool) -> Part:
-        await self.querier.refuse_if_costly(self.run, draft.sql)
-        attempt = await self.querier.attempt(self.run, draft)
+        attempt = await self.querier.attempt(self.run, draft, weigh=True)
         if attempt.repairs and not insist:
             raise NeedsRepair("\n".join([*attempt.repairs, "Fix this, or send the same SQL if it is right."]))
         return attempt.part

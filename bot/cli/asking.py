@@ -107,8 +107,8 @@ async def _save(tally: "Tally", answer: "Answer", asker: "Asker", path: Path) ->
 
 
 async def _save_chart(tally: "Tally", answer: "Answer", part: "Part", path: Path) -> None:
-    from agent.present.chart_plan import plan_chart
-    from agent.present.charts import draw_chart
+
+    from agent.present.charts import draw_chart, plan_chart
     from agent.present.numbers import Style
 
     plan = plan_chart(part, Style(answer.language, tally.team.currency))

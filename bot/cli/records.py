@@ -51,7 +51,7 @@ def _print_facts(facts: dict[str, Any], indent: str) -> None:
 def erase(user: Annotated[str, typer.Argument(help="A Slack user id.")]) -> None:
     """Erase a person's questions, answers, votes, preferences and schedules. Verified queries stay."""
     from agent.schedules.timetable import Timetable
-    from handlers.inbox import Inbox
+    from handlers.inbox.table import Inbox
 
     async def command(tally: "Tally") -> int:
         await Timetable(tally.store).erase(user)

@@ -8,8 +8,8 @@ from agent.gold.entries import Entry
 from agent.gold.slots.literals import Statement
 from agent.gold.slots.template import Template, make_template
 from agent.gold.wording import read
-from agent.model.rows import REFERENCE
 from agent.periods import Calendar
+from agent.references import REFERENCE
 from agent.warehouse.access import Access
 from agent.warehouse.errors import QueryError, QueryTimedOut
 from agent.warehouse.gate import Warehouse

@@ -187,10 +187,21 @@ async def test_the_last_result_is_shown_again_with_no_query(shop, model):
 async def test_a_preference_is_kept_shown_and_forgotten(shop, model):
     model.script(call("remember", action="keep", text="I always mean the north"), call("answer", sql=REVENUE))
     await ask(shop, "from now on, I always mean the north")
-    assert "I always mean the north" in (await ask(shop, "revenue")).assumptions[0]
-    assert (await ask(shop, "revenue", user="U2")).assumptions == ()
+    written, reused = await ask(shop, "revenue"), await ask(shop, "revenue")
+    assert written.assumed == reused.assumed == ("Your preferences: I always mean the north",)
+    assert (await ask(shop, "revenue", user="U2")).assumed == ()
     model.script(call("remember", action="forget"))
     assert "no preferences" in (await ask(shop, "forget that")).text
+
+
+async def test_preferences_stay_out_of_a_shared_thread(shop, model):
+    await shop.knowledge.preferences.add("U1", "leave out the Larch deal")
+    model.script(call("remember", action="list"), call("answer", sql=REVENUE))
+    listed = await ask(shop, "what do you remember?", session="s")
+    assert "Larch" in listed.text and listed.personal
+    await ask(shop, "revenue", session="s")
+    await ask(shop, "and last year?", user="U2", session="s")
+    assert REVENUE in model.prompt() and "Larch" not in model.prompt()
 
 
 async def test_only_the_askers_own_words_become_a_preference(shop, model):

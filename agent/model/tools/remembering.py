@@ -51,6 +51,9 @@ async def _change_preferences(conversation: Conversation, action: str, text: str
     kept = await preferences.list(run.question.asker.id)
     if not kept:
         return say(run.language, "I keep no preferences for you.")
+    typed = run.question.text.casefold()
+    if any(preference.casefold() not in typed for preference in kept):  # it may have been told in private
+        conversation.lists_preferences, run.retold = True, "The asker was shown their preferences."
     return say(run.language, "Your preferences: {preferences}", preferences="; ".join(kept))
 
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from agent.answer import Answer, Part
 from agent.memory import Turn
-from agent.model.rows import REFERENCE, with_references
 from agent.querying import Querier
+from agent.references import REFERENCE, with_references
 from agent.run import Run
 
 
 def turn_to_remember(run: Run, answer: Answer, querier: Querier) -> Turn:
-    turn = Turn.of(run.question, replace(answer, text=run.retold or answer.text))
+    turn = Turn.of(run.question, replace(answer, text=run.retold, assumptions=()) if run.retold else answer)
     if not answer.usage.model_calls:  # a curator may have written the SQL
         hidden = (_withheld_strings(run, part, querier) for part in answer.parts)
         return replace(turn, sql=tuple(with_references(answer, *each) for each in enumerate(hidden)))

@@ -4,35 +4,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, Field, WrapValidator
+from pydantic import BaseModel, BeforeValidator, Field
 
-from agent.answer import Answer, ChartKind, Draft, FileFormat, Part
+from agent.answer import Answer, Draft, Part
 from agent.checks.dropped_filters import dropped_filters
 from agent.model.conversation import Conversation
+from agent.model.tools.arguments import Chart, Export, Text, Texts, as_list
 from agent.present.language import known_language
 from agent.present.phrases import say
-from agent.querying import Attempt, TooCostly, with_doubts
-from agent.warehouse.errors import QueryError
+from agent.querying import Attempt, with_doubts
+from agent.warehouse.errors import QueryError, TooCostly
 
 MOST_PARTS = 8
 MOST_ASSUMPTIONS = 4
-
-
-def _or_none(value: Any, validate: Any) -> Any:
-    """An ornament that the model got wrong is not worth another call."""
-    try:
-        return validate(value)
-    except ValueError:
-        return None
-
-
-Lenient = WrapValidator(_or_none)
-Chart = Annotated[ChartKind | None, Lenient]
-Export = Annotated[FileFormat | None, Lenient]
-Text = Annotated[str | None, Lenient]
-Texts = Annotated[
-    list[str], BeforeValidator(lambda given: [given] if isinstance(given, str) else given or [])
-]
 
 
 class Query(BaseModel):
@@ -45,25 +29,21 @@ class Query(BaseModel):
 class AnswerCall(Query):
     export: Export = None
     language: Text = None
-    more: Annotated[
-        list[Query], BeforeValidator(lambda given: given or []), Field(max_length=MOST_PARTS - 1)
-    ] = []
+    more: Annotated[list[Query], BeforeValidator(as_list), Field(max_length=MOST_PARTS - 1)] = []
     standalone: Text = None
     instead: Text = None
 
 
-async def answer(conversation: Conversation, call: AnswerCall) -> str:
-    run = conversation.run
+async def answer(conversation: Conversation, /, **arguments: Any) -> str:
+    run, call = conversation.run, AnswerCall.model_validate(arguments)
     run.language = known_language(call.language, run.language)
     run.suggestions = [conversation.proposed(call.instead, 200)] if call.instead else []
     drafts = [Draft(query.sql.strip(), query.headline or "", query.chart) for query in (call, *call.more)]
     try:
-        for draft in drafts:
-            await conversation.querier.refuse_if_costly(run, draft.sql)
+        attempts, errors = await _attempt_each(conversation, drafts)
     except TooCostly:
         conversation.outcome = _ask_for_consent(conversation, call, drafts)
         return "The asker must agree to this."
-    attempts, errors = await _attempt_each(conversation, drafts)
     if not attempts:
         return "\n".join(errors)
     reply = _as_answer(conversation, call, attempts, unanswered=len(errors))
@@ -84,7 +64,7 @@ async def _attempt_each(
     attempts, errors = [], []
     for number, draft in enumerate(drafts, 1):
         try:
-            attempts.append(await conversation.querier.attempt(conversation.run, draft))
+            attempts.append(await conversation.querier.attempt(conversation.run, draft, weigh=True))
         except QueryError as error:
             message = conversation.query_failed(draft.sql, error)
             errors.append(f"Part {number}: {message}" if len(drafts) > 1 else message)
@@ -122,16 +102,17 @@ def _wording(conversation: Conversation, call: AnswerCall) -> dict[str, Any]:
     run, queries = conversation.run, (call, *call.more)
     sql = [query.sql for query in queries]
     stated = [text for query in queries for text in query.assumptions if text.strip()][:MOST_ASSUMPTIONS]
-    assumptions = [conversation.checked(text, 300, sql) for text in stated]
-    preferences = conversation.context.preferences
-    if preferences:
-        assumptions.append(
-            say(run.language, "Your preferences: {preferences}", preferences="; ".join(preferences))
-        )
+    assumptions = tuple(conversation.checked(text, 300, sql) for text in stated)
+    preferences = tuple(conversation.context.preferences)
     question = run.in_context()
     if call.standalone and (run.turns or preferences):
         question = conversation.checked(call.standalone, 500, sql)
-    return {"assumptions": tuple(assumptions), "question": question, "export": call.export}
+    return {
+        "assumptions": assumptions,
+        "preferences": preferences,
+        "question": question,
+        "export": call.export,
+    }
 
 
 def _keeping_filters(conversation: Conversation, reply: Answer) -> Answer:
