@@ -18,10 +18,11 @@ from bot.upkeep import keep_up
 from bot.wiring import Tally
 from handlers.background import Background, open_background
 from handlers.desk import Desk
+from handlers.inbox.leases import LEASE
 from handlers.inbox.posts import Posts
 from handlers.inbox.queue import Queue
 from handlers.inbox.runner import Runner
-from handlers.inbox.table import LEASE, Inbox
+from handlers.inbox.table import Inbox
 from handlers.review.announcer import Announcer
 from handlers.schedules.ticker import Ticker
 from handlers.slack.api import open_client
@@ -59,7 +60,7 @@ async def open_desk(tally: Tally) -> AsyncIterator[Desk | None]:
             analyst=tally.analyst,
             client=client,
             people=people,
-            audience=Audience(client, tally.team, people),
+            audience=Audience(client, people, background),
             inbox=inbox,
             posts=Posts(tally.store),
             queue=Queue(inbox, tally.cache, sign, background),
@@ -123,11 +124,11 @@ async def _answer(tally: Tally, desk: Desk, prepared: asyncio.Event) -> None:
     runner, jobs = Runner(desk, tally.settings.worker_concurrency), Background()
     runner.start()
     jobs.repeat(partial(_take_jobs, tally, desk), RETRY_SECONDS)
-    log.info("working", worker=runner.name)
+    log.info("working", worker=runner.leases.worker)
     try:
         await asyncio.Future()
     finally:
-        log.info("stopping", worker=runner.name)
+        log.info("stopping", worker=runner.leases.worker)
         await asyncio.gather(runner.stop(GRACE_SECONDS), jobs.stop())
 
 

@@ -10,10 +10,10 @@ from slack_bolt.authorization import AuthorizeResult
 from handlers.desk import Desk
 from handlers.events import buttons, messages, reactions, welcome
 from handlers.home import tab
-from handlers.inbox.table import AUDIENCE_TOPIC
 from handlers.review import feedback, rulings
 from handlers.schedules import confirming
 from handlers.slack.api import Json
+from handlers.slack.audience import AUDIENCE_TOPIC
 
 log = structlog.get_logger()
 

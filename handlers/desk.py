@@ -1,4 +1,4 @@
-"""Everything that a handler works with."""
+"""The long-lived objects that every handler works with. `open_desk` in bot/worker.py makes them."""
 
 from dataclasses import dataclass
 from datetime import timedelta

@@ -4,6 +4,7 @@ from contextlib import AsyncExitStack
 from importlib.resources import files
 
 import pytest
+import sqlalchemy as sa
 import yaml
 
 from agent.team import Team
@@ -74,7 +75,7 @@ class Bot:
 
     async def idle(self):
         async def is_idle():
-            return not await self.desk.inbox.count_unfinished() and not self.desk.queue.background.tasks
+            return not await count_unfinished(self.tally.store) and not self.desk.queue.background.tasks
 
         await self.slack.settle()
         await self.slack.wait_for(is_idle, seconds=40)
@@ -108,6 +109,11 @@ class Bot:
 
     def _mine(self, messages):
         return [message for message in messages if message.get("user") == self.slack.bot_user_id]
+
+
+async def count_unfinished(store):
+    async with store.read() as db:
+        return await db.scalar(sa.text("SELECT COUNT(*) FROM tally_inbox WHERE NOT finished"))
 
 
 def blocks_of(message, kind):

@@ -1,1 +1,1 @@
-"""Message builders. They take finished data and fetch nothing."""
+"""Message builders. They take finished data and fetch nothing. Start at answer.py."""

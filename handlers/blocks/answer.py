@@ -1,7 +1,6 @@
 """An answer as one Slack message."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from agent.answer import Answer, Part
 from agent.present.numbers import Style
@@ -9,7 +8,7 @@ from agent.present.phrases import say
 from agent.present.tables import Grid, as_text, lay_out
 from agent.present.text import one_line, shorten
 from handlers.blocks.controls import Action, choices, controls
-from handlers.blocks.text import SECTION_LENGTH, Block, code, escape, fit, section, small
+from handlers.blocks.text import SECTION_LENGTH, Block, Message, code, escape, fit, section, small
 from handlers.schedules.blocks import proposal_buttons
 
 MOST_ROWS = 25
@@ -41,16 +40,15 @@ class AnswerMessage:
     def cut_parts(self) -> list[int]:
         return [number for number, grid in enumerate(self.grids) if grid.left_out]
 
-    def with_table(self) -> dict[str, Any]:
+    def with_table(self) -> Message:
         """Slack allows one table block in a message, so the largest result gets it and the rest are text."""
-        return self._message(
-            max(self.grids, key=lambda grid: len(grid.rows) * len(grid.headers), default=None)
-        )
+        largest = max(self.grids, key=lambda grid: len(grid.rows) * len(grid.headers), default=None)
+        return self._message(largest)
 
-    def without_table(self) -> dict[str, Any]:
+    def without_table(self) -> Message:
         return self._message(None)
 
-    def without_blocks(self) -> dict[str, Any]:
+    def without_blocks(self) -> Message:
         pieces = [_literal(self.setting.intro), _literal(self.answer.text)]
         for part, grid in zip(self.answer.parts, self.grids, strict=True):
             pieces += [_fenced(as_text(grid)) if grid.rows else "", _literal("\n".join(_remarks(part, grid)))]
@@ -58,7 +56,7 @@ class AnswerMessage:
         pieces += [_literal(f"• {text}") for text in self.answer.options + self.answer.suggestions]
         return {"text": "\n".join(filter(None, pieces + [_literal(text) for text in self._footer()]))}
 
-    def _message(self, in_block: Grid | None) -> dict[str, Any]:
+    def _message(self, in_block: Grid | None) -> Message:
         answer = self.answer
         blocks = [small(self.setting.intro)] if self.setting.intro else []
         blocks += _paragraphs(self._opening())
@@ -101,16 +99,16 @@ class AnswerMessage:
         return lines
 
 
-def sql_message(answer: Answer) -> dict[str, Any]:
+def sql_message(answer: Answer) -> Message:
     queries = [part.result.sql for part in answer.parts] + [draft.sql for draft in answer.held]
     blocks = [code(shorten(sql, SQL_CHARACTERS // len(queries))) for sql in queries]
     text = escape(fit("\n\n".join(queries), TEXT_CHARACTERS))
     return {"text": text, "mrkdwn": False, "blocks": [*blocks, small(f"ID {answer.id}")]}
 
 
-def chart_message(file_id: str, alt_text: str, language: str) -> dict[str, Any]:
+def chart_message(file_id: str, title: str, alt_text: str) -> Message:
     image = {"type": "image", "slack_file": {"id": file_id}, "alt_text": alt_text}
-    return {"text": say(language, "Chart"), "blocks": [image]}
+    return {"text": title, "blocks": [image]}
 
 
 def _grid(part: Part, style: Style, room: int) -> Grid:

@@ -3,13 +3,12 @@
 from enum import StrEnum
 
 from agent.answer import Answer, ChartKind
-from agent.present.chart_plan import chart_kinds
+from agent.present.charts import chart_kinds
 from agent.present.phrases import say
 from agent.present.text import one_line
-from handlers.blocks.text import Block, actions, button, plain, small
+from handlers.blocks.text import BUTTON_LENGTH, Block, actions, button, plain, small
 
 MOST_CHOICES = 10
-BUTTON_LENGTH = 75
 
 
 class Action(StrEnum):
@@ -30,13 +29,12 @@ def choices(action: Action, texts: tuple[str, ...]) -> list[Block]:
     texts = texts[:MOST_CHOICES]
     if not texts:
         return []
-    if all(len(text) <= BUTTON_LENGTH for text in texts):
-        return [
-            actions(*(button(text, f"{action}:{n}", text) for n, text in enumerate(texts)), block_id=action)
-        ]
-    numbered = [f"{n}. {one_line(text)}" for n, text in enumerate(texts, 1)]
-    buttons = (button(numbered[n], f"{action}:{n}", text) for n, text in enumerate(texts))
-    return [small("\n".join(numbered)), actions(*buttons, block_id=action)]
+    fits = all(len(text) <= BUTTON_LENGTH for text in texts)
+    labels = texts if fits else [f"{n}. {one_line(text)}" for n, text in enumerate(texts, 1)]
+    row = actions(
+        *(button(labels[n], f"{action}:{n}", text) for n, text in enumerate(texts)), block_id=action
+    )
+    return [row] if fits else [small("\n".join(labels)), row]
 
 
 def controls(answer: Answer, shareable: bool) -> list[Block]:
@@ -71,7 +69,7 @@ def _leaves_doubt(answer: Answer) -> bool:
 
 def _chart_menu(answer: Answer) -> list[Block]:
     options = [
-        {"text": plain(_chart_name(answer, number, kind), 75), "value": f"{number}:{kind}"}
+        {"text": plain(_chart_name(answer, number, kind), BUTTON_LENGTH), "value": f"{number}:{kind}"}
         for number, part in enumerate(answer.parts)
         if (kinds := [kind for kind in chart_kinds(part) if kind != "none"])
         for kind in (*kinds, "none")

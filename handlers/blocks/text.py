@@ -6,8 +6,11 @@ from typing import Any
 from agent.present.text import one_line, printable, shorten
 
 Block = dict[str, Any]
+Message = dict[str, Any]  # the arguments of chat.postMessage that say what it shows
 
 SECTION_LENGTH = 3000
+BUTTON_LENGTH = 75
+VALUE_LENGTH = 2000
 _JOINER = "\u2060"  # invisible, and enough to stop Slack from seeing a mention or an address
 _LIVE = re.compile(r"(?<=@)(?=\w)|(?<=\w:)(?=//)|(?<=[\w-]\.)(?=[^\W\d_]{2})|(?<=mailto:)", re.IGNORECASE)
 
@@ -45,15 +48,15 @@ def code(text: str) -> Block:
 
 
 def button(text: str, action_id: str, value: str | None = None) -> Block:
-    face = {"type": "button", "text": plain(one_line(text), 75), "action_id": action_id}
-    return face | ({"value": fit(value, 2000)} if value else {})
+    face = {"type": "button", "text": plain(one_line(text), BUTTON_LENGTH), "action_id": action_id}
+    return face | ({"value": fit(value, VALUE_LENGTH)} if value else {})
 
 
 def actions(*elements: Block, block_id: str) -> Block:
     return {"type": "actions", "block_id": block_id, "elements": list(elements)}
 
 
-def line(text: str) -> dict[str, Any]:
+def line(text: str) -> Message:
     """A whole message of one plain sentence."""
     return {"text": escape(text), "mrkdwn": False}
 

@@ -35,7 +35,7 @@ class Press:
 
     @property
     def place(self) -> Place:
-        return Place(self.post.channel, self.post.thread_ts)
+        return self.post.place
 
     def require_asker(self) -> None:
         if self.user != self.post.asker:
@@ -102,9 +102,8 @@ async def _read(desk: Desk, body: Json, action: Json) -> Press:
 async def _choose(desk: Desk, press: Press) -> None:
     press.require_asker()
     answer_id = press.post.answer_id
-    if not await desk.queue.add(
-        replace(await _question(desk, press), key=f"option:{answer_id}", resumes=answer_id)
-    ):
+    choice = replace(await _question(desk, press), key=f"option:{answer_id}", resumes=answer_id)
+    if not await desk.queue.add(choice):
         raise TallyError("You have already chosen. To try something else, ask in the thread.")
     desk.queue.background.start(replace_buttons(desk, press, Action.OPTION, f"✓ {press.value}"))
 
@@ -112,10 +111,8 @@ async def _choose(desk: Desk, press: Press) -> None:
 async def replace_buttons(desk: Desk, press: Press, block_id: str, text: str) -> None:
     blocks = [small(text) if b.get("block_id") == block_id else b for b in press.message.get("blocks", ())]
     if blocks:
-        where = {"channel": press.post.channel, "ts": press.post.ts}
-        await attempt(
-            desk.client.chat_update, **where, text=press.message.get("text"), blocks=blocks, parse="none"
-        )
+        changed = {"text": press.message.get("text"), "blocks": blocks, "parse": "none"}
+        await attempt(desk.client.chat_update, channel=press.post.channel, ts=press.post.ts, **changed)
 
 
 async def _ask_suggestion(desk: Desk, press: Press) -> None:
@@ -147,8 +144,9 @@ async def _change_chart(desk: Desk, press: Press) -> None:
 
 
 async def _attach(desk: Desk, press: Press, kind: Kind, text: str) -> None:
+    key, answer_id = f"{press.key}:{text}", press.post.answer_id
     await desk.queue.add(
-        attachment(f"{press.key}:{text}", kind, text, press.post.answer_id, press.user, press.place)
+        attachment(key, kind, text, answer_id=answer_id, asker=press.user, place=press.place)
     )
 
 
@@ -159,11 +157,7 @@ async def _share(desk: Desk, press: Press) -> None:
     if origin is None:
         raise TallyError(EXPIRED)
     intro = say(answer.language, "Shared by the person who asked: “{question}”", question=answer.question)
-    place = origin.place
-    share = Entry(
-        f"share:{origin.id}", "answer", press.user, place, place.session, intro, answer.id, shared=True
-    )
-    if not await desk.queue.add(share):
+    if not await desk.queue.deliver(answer, origin.place, f"share:{origin.id}", intro, shared=True):
         raise TallyError("You have already shared this answer.")
     await whisper(desk, press.user, press.place, line(say(answer.language, "Shared.")))
 

@@ -16,6 +16,7 @@ from handlers.inbox.entry import Entry, Place, message_key
 from handlers.slack.api import Json
 
 BY_A_PERSON = (None, "file_share", "thread_broadcast", "me_message")
+REMEMBERED_MESSAGES = 1000
 DELETED = 1e18  # a revision later than any edit
 
 
@@ -42,7 +43,7 @@ class Messages:
     def __init__(self, desk: Desk) -> None:
         self.desk = desk
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._accepted: deque[str] = deque(maxlen=1000)
+        self._accepted: deque[str] = deque(maxlen=REMEMBERED_MESSAGES)
 
     async def receive(self, event: Json) -> None:
         channel, subtype = event["channel"], event.get("subtype")
@@ -56,9 +57,8 @@ class Messages:
             elif message.get("subtype") == "tombstone":  # a deleted message that still has replies
                 await self._deleted(channel, previous | {"ts": message["ts"]})
             elif subtype == "message_changed":
-                if message.get("text") != previous.get(
-                    "text"
-                ):  # Slack also sends it for previews and replies
+                # Slack also sends this for link previews and for replies.
+                if message.get("text") != previous.get("text"):
                     await self._edited(channel, message, message.get("edited") or event)
             elif "edited" in event:
                 await self._edited(channel, message, event["edited"])
@@ -105,8 +105,18 @@ class Messages:
         if is_pleasantry(typed) or (overheard and not await self._is_follow_up(place, message, typed)):
             return None
         session, follows = await find_session(self.desk, place, ts)
-        entry = Entry(message_key(channel, ts), "question", asker, place, session, typed)
-        return replace(entry, ts=ts, position=float(ts), follows=follows, overheard=overheard)
+        return Entry(
+            key=message_key(channel, ts),
+            kind="question",
+            asker=asker,
+            place=place,
+            session=session,
+            text=typed,
+            ts=ts,
+            position=float(ts),
+            follows=follows,
+            overheard=overheard,
+        )
 
     async def _is_follow_up(self, place: Place, message: Json, typed: str) -> bool:
         if place.thread_ts == message["ts"] or is_chatter(message.get("text") or "", typed):

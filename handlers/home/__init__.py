@@ -1,1 +1,1 @@
-"""The App Home."""
+"""The App Home: tab.py gathers what it shows, and blocks.py lays that out."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agent.gold.entries import Entry
-from agent.gold.queue import Item
+from agent.gold.review.queue import Item
 from agent.knowledge.terms import Term
 from agent.present.text import one_line, shorten
 from agent.usage import Totals
@@ -14,6 +14,8 @@ FORGET, PAGE = "forget", "queue_page"
 PAGE_SIZE = 8
 MOST_RULINGS = 5
 MOST_TERMS = 10
+MOST_SUGGESTIONS = 6
+BULLET_LENGTH = 250
 USAGE_DAYS = 7
 HOW_TO_ASK = (
     "Mention me in a channel or send me a message, and follow up in the thread. "
@@ -65,12 +67,8 @@ def what_to_ask(questions: Sequence[str]) -> list[Block]:
 def what_is_known(overview: str, terms: Sequence[Term]) -> list[Block]:
     blocks = [_header("What I know"), section(overview)]
     if terms:
-        blocks.append(
-            _bullets(
-                [(f"{term.name}: ", term.definition) for term in terms[:MOST_TERMS]],
-                "I also know your team's terms:",
-            )
-        )
+        listed = [(f"{term.name}: ", term.definition) for term in terms[:MOST_TERMS]]
+        blocks.append(_bullets(listed, "I also know your team's terms:"))
     more = f"There are {len(terms):,} terms in all. " if len(terms) > MOST_TERMS else ""
     return [*blocks, small(more + HOW_TO_TEACH)]
 
@@ -86,7 +84,7 @@ def _header(text: str) -> Block:
 
 def _bullets(lines: Sequence[tuple[str, str]], title: str = "") -> Block:
     """Each line is a bold lead and the rest. Rich text is the one form that has bold and parses nothing."""
-    items = [_paragraph(lead, shorten(one_line(rest), 250)) for lead, rest in lines]
+    items = [_paragraph(lead, shorten(one_line(rest), BULLET_LENGTH)) for lead, rest in lines]
     listed = {"type": "rich_text_list", "style": "bullet", "elements": items}
     return {"type": "rich_text", "elements": [_paragraph("", title), listed] if title else [listed]}
 

@@ -63,7 +63,7 @@ async def _for_curator(desk: Desk, user: str, access: Access, start: int) -> lis
 async def _for_everyone(desk: Desk, user: str, access: Access) -> list[Block]:
     knowledge = desk.knowledge
     return [
-        *blocks.what_to_ask(await desk.gold.suggestions(access, limit=6)),
+        *blocks.what_to_ask(await desk.gold.suggestions(access, limit=blocks.MOST_SUGGESTIONS)),
         *await home_blocks(desk, user),
         *blocks.preferences(await knowledge.preferences.list(user)),
         *blocks.what_is_known(knowledge.overview(access), await knowledge.glossary.terms(access)),

@@ -1,3 +1,3 @@
-"""What Tally has promised to post, kept until it is done. Start at queue.py."""
+"""What Tally has promised to post, kept until it is done. queue.py puts it in, and runner.py takes it out."""
 
 from handlers.inbox.table import Inbox  # noqa: F401

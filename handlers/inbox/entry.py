@@ -51,14 +51,23 @@ class Entry:
     created_at: datetime = field(default_factory=now)
 
     def as_question(self, asker: Asker, private: bool) -> Question:
-        manner = {name: getattr(self, name) for name in ("follows", "resumes", "standalone", "overheard")}
-        return Question(self.text, asker, self.session, self.answer_id, private, **manner)
+        return Question(
+            self.text,
+            asker,
+            session=self.session,
+            id=self.answer_id,
+            private=private,
+            follows=self.follows,
+            resumes=self.resumes,
+            standalone=self.standalone,
+            overheard=self.overheard,
+        )
 
 
 def message_key(channel: str, ts: str) -> str:
     return f"message:{channel}:{ts}"
 
 
-def attachment(key: str, kind: Kind, text: str, answer_id: str, asker: str, place: Place) -> Entry:
+def attachment(key: str, kind: Kind, text: str, *, answer_id: str, asker: str, place: Place) -> Entry:
     """A chart or a file. It has a session of its own, so that the thread's next answer need not wait."""
     return Entry(key, kind, asker, place, f"{ATTACHMENTS}:{answer_id}", text, answer_id)

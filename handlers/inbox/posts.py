@@ -6,6 +6,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from agent.store.batch import Batch
 from agent.store.database import Store
 from agent.store.inbox import posts
 from agent.store.schema import now
@@ -29,6 +30,10 @@ class Post:
     created_at: datetime = field(default_factory=now)
 
     @property
+    def place(self) -> Place:
+        return Place(self.channel, self.thread_ts)
+
+    @property
     def thread(self) -> Place:
         """Where replies to it go."""
         return Place(self.channel, self.thread_ts or self.ts)
@@ -38,16 +43,16 @@ class Posts:
     def __init__(self, store: Store) -> None:
         self.store = store
         insert = store.insert(posts)
-        self._record = insert.on_conflict_do_update(
+        self._upsert = insert.on_conflict_do_update(
             index_elements=["entry_id", "slot"], set_={"ts": insert.excluded.ts}
         )
+        self._records = Batch(self._record_all)
 
     async def record(self, post: Post) -> None:
-        async with self.store.write_one() as db:
-            await db.execute(self._record, vars(post))
+        await self._records.join(post)
 
     async def forget(self, post: Post) -> None:
-        async with self.store.write() as db:
+        async with self.store.write_one() as db:
             await db.execute(posts.delete().filter_by(entry_id=post.entry_id, slot=post.slot))
 
     async def of_answer(self, answer_id: str) -> list[Post]:
@@ -65,14 +70,15 @@ class Posts:
         here = posts.c.thread_ts == place.thread_ts
         if place.thread_ts:
             here |= posts.c.ts == place.thread_ts
-        found = await self._newest_first(
-            (posts.c.channel == place.channel) & here & (posts.c.slot == "answer"), 1
-        )
+        answers = (posts.c.channel == place.channel) & here & (posts.c.slot == "answer")
+        found = await self._newest_first(answers, limit=1)
         return found[0] if found else None
 
+    async def _record_all(self, new: list[Post]) -> None:
+        async with self.store.write_one() as db:
+            await db.execute(self._upsert, [vars(post) for post in new])
+
     async def _newest_first(self, which: sa.ColumnElement[bool], limit: int | None = None) -> list[Post]:
+        newest = posts.select().where(which).order_by(posts.c.created_at.desc()).limit(limit)
         async with self.store.read() as db:
-            rows = await db.execute(
-                posts.select().where(which).order_by(posts.c.created_at.desc()).limit(limit)
-            )
-            return [Post(**row._mapping) for row in rows]
+            return [Post(**row._mapping) for row in await db.execute(newest)]

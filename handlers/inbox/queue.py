@@ -6,6 +6,7 @@ import structlog
 from redis.exceptions import RedisError
 
 from agent.answer import Answer
+from agent.store.batch import Batch
 from agent.store.cache import Cache
 from handlers.background import Background
 from handlers.inbox.entry import Entry, Place
@@ -16,6 +17,8 @@ log = structlog.get_logger()
 
 
 class Taker(Protocol):
+    """The Runner, in a process that has one."""
+
     def offer(self, session: str, asker: str) -> bool: ...
 
     async def take(self, session: str, asker: str) -> None: ...
@@ -27,7 +30,8 @@ class Queue:
         self.cache = cache
         self.sign = sign
         self.background = background
-        self.taker: Taker | None = None  # set where a worker runs
+        self.taker: Taker | None = None
+        self._jobs = Batch(self._add_jobs)
 
     async def add(self, entry: Entry) -> bool:
         """Once this returns, the entry will be handled whatever happens. False if it is there already."""
@@ -36,15 +40,20 @@ class Queue:
             self.wake(entry)
         return added
 
-    async def deliver(self, answer: Answer, place: Place, key: str, intro: str = "") -> bool:
+    async def deliver(
+        self, answer: Answer, place: Place, key: str, intro: str = "", shared: bool = False
+    ) -> bool:
         """Post an answer from the history, once for each key, in the place or else in its asker's DM."""
-        return await self.add(Entry(key, "answer", answer.asker, place, place.session, intro, answer.id))
+        entry = Entry(
+            key, "answer", answer.asker, place, place.session, intro, answer_id=answer.id, shared=shared
+        )
+        return await self.add(entry)
 
     def wake(self, *entries: Entry) -> None:
         """Tell the workers of entries that are new or changed."""
         for entry in entries:
             if not (self.taker and self.taker.offer(entry.session, entry.asker)):
-                self.background.start(self._add_job(entry))
+                self.background.start(self._jobs.join(entry))
             if entry.kind == "question" and entry.state == "wanted":
                 self.sign.show(entry)
 
@@ -53,10 +62,11 @@ class Queue:
         if self.taker:
             await self.taker.take(session, asker)
 
-    async def _add_job(self, entry: Entry) -> None:
+    async def _add_jobs(self, entries: list[Entry]) -> None:
         try:
             docket = await self.cache.docket()
-            await docket.add(self.work_on_session)(entry.session, entry.asker)
+            job = docket.call(self.work_on_session)
+            await docket.add_many([job(entry.session, entry.asker) for entry in entries])
         except (RedisError, OSError) as error:
             # Nothing is lost: workers also look in the inbox for work that nobody has taken.
             log.warning("redis_unavailable", error=type(error).__name__)

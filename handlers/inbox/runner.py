@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 import structlog
 
-from agent.question import new_id
 from agent.store.database import StoreDown
 from handlers.background import Background
 from handlers.desk import Desk
 from handlers.inbox.entry import ATTACHMENTS, Entry
+from handlers.inbox.leases import Leases
 from handlers.replies.reply import Reply
 from handlers.slack.api import SlackDown
 
@@ -19,6 +19,7 @@ log = structlog.get_logger()
 
 RENEW_SECONDS = 0.5  # also how soon a stop, an edit or a deletion is noticed
 SWEEP_SECONDS = 2
+LONGEST_BACKOFF_SECONDS = 60
 # An asker may hold up to this many times the free slots. So one alone gets four fifths of them, and
 # however many are busy, there is room for somebody new.
 SHARE = 4
@@ -33,7 +34,7 @@ class Held:
 class Runner:
     def __init__(self, desk: Desk, slots: int) -> None:
         self.desk = desk
-        self.name = new_id()
+        self.leases = Leases(desk.store)
         self._slots = slots
         self._waiting: dict[str, dict[str, None]] = {}  # each asker's sessions, in order
         self._running: Counter[str] = Counter()
@@ -95,7 +96,7 @@ class Runner:
 
     async def _work(self, session: str, asker: str) -> None:
         try:
-            entry = await self.desk.inbox.claim(session, self.name)
+            entry = await self.leases.claim(session)
             if entry and await self._hold(entry):
                 self._line_up(session, asker)
         except StoreDown:
@@ -110,15 +111,14 @@ class Runner:
         held = self._held[entry.session] = Held(entry)
         structlog.contextvars.bind_contextvars(id=entry.answer_id)
         try:
-            await Reply(self.desk, entry, self.name, held.unwanted).run()
-            return await self.desk.inbox.finish(entry, self.name)
+            await Reply(self.desk, entry, self.leases, held.unwanted).run()
+            return await self.leases.finish(entry)
         except asyncio.CancelledError:
-            await self._hand_back(entry, 0)
+            await self._hand_back(entry, wait_seconds=0)
             raise
         except Exception as error:
             log.warning("postponed", attempts=entry.attempts, exc_info=error)
-            asked = error.retry_after_seconds if isinstance(error, SlackDown) else 0
-            while not await self._hand_back(entry, max(asked, min(entry.attempts**2, 60))):
+            while not await self._hand_back(entry, _backoff_seconds(entry, error)):
                 await asyncio.sleep(RENEW_SECONDS)
             return False
         finally:
@@ -126,7 +126,7 @@ class Runner:
 
     async def _hand_back(self, entry: Entry, wait_seconds: float) -> bool:
         try:
-            await self.desk.inbox.release(entry, self.name, wait_seconds)
+            await self.leases.release(entry, wait_seconds)
         except StoreDown:
             return False
         return True
@@ -135,16 +135,21 @@ class Runner:
         if not (holding := list(self._held.values())):
             return
         with suppress(StoreDown):
-            states = await self.desk.inbox.renew([held.entry.id for held in holding], self.name)
+            states = await self.leases.renew([held.entry.id for held in holding])
             for held in holding:
                 if states.get(held.entry.id) != held.entry.state:
                     held.unwanted.set()
 
     async def _sweep(self) -> None:
         """Find work that Redis forgot, that a dead worker held, or that had to wait for Slack."""
-        for session, asker in await self.desk.inbox.unattended():
+        for session, asker in await self.leases.unattended():
             self._line_up(session, asker)
         self._start_waiting()
+
+
+def _backoff_seconds(entry: Entry, error: Exception) -> float:
+    asked = error.retry_after_seconds if isinstance(error, SlackDown) else 0
+    return max(asked, min(entry.attempts**2, LONGEST_BACKOFF_SECONDS))
 
 
 def _turn_of(session: str, asker: str) -> str:

@@ -10,8 +10,7 @@ import structlog
 
 from agent.answer import Answer, ChartKind, FileFormat
 from agent.errors import TallyError
-from agent.present.chart_plan import plan_chart
-from agent.present.charts import draw_chart
+from agent.present.charts import draw_chart, plan_chart
 from agent.present.exports import export
 from agent.present.numbers import Style
 from agent.present.phrases import say
@@ -28,33 +27,35 @@ from handlers.slack.api import Json, SlackDown, SlackRefused, attempt, call
 log = structlog.get_logger()
 
 MOST_ATTEMPTS = 3
+ALT_TEXT_LENGTH = 1000
+FILE_NAME_LENGTH = 50
 PROCESSING_SECONDS = (0.3, 0.6, 1.2, 2.4)  # Slack rejects an image block until it has processed the upload
 
 
 async def order(desk: Desk, entry: Entry, answer: Answer, post: Post, cut_parts: list[int]) -> None:
     """Queue what goes with an answer: its charts, the file that was asked for, a CSV of whatever was cut."""
-    style, place = Style(answer.language, desk.team.currency), Place(post.channel, post.thread_ts)
+    style = Style(answer.language, desk.team.currency)
     for number, part in enumerate(answer.parts):
         wanted: dict[Kind, str] = {"chart": ""} if plan_chart(part, style) else {}
         if part.result.rows and (answer.export or number in cut_parts):
             wanted["file"] = answer.export or "csv"
         for kind, form in wanted.items():
             key, text = f"{kind}:{entry.id}:{number}", f"{number}:{form}"
-            ordered = attachment(key, kind, text, answer.id, entry.asker, place)
+            ordered = attachment(key, kind, text, answer_id=answer.id, asker=entry.asker, place=post.place)
             await desk.queue.add(replace(ordered, shared=entry.shared))
 
 
-async def send(desk: Desk, sender: Sender) -> None:
-    entry = sender.entry
+async def send(sender: Sender) -> None:
+    desk, entry = sender.desk, sender.entry
     number, _, form = entry.text.partition(":")
     asker, answer = await desk.people.identify(entry.asker), await desk.history.get(entry.answer_id)
     if answer is None or sender.done:
         return
     try:
         if entry.kind == "chart":
-            await _send_chart(desk, sender, answer, int(number), cast(ChartKind, form) or None)
+            await _send_chart(sender, answer, int(number), cast(ChartKind, form) or None)
         else:
-            await _send_file(desk, sender, answer, int(number), cast(FileFormat, form), asker)
+            await _send_file(sender, answer, int(number), cast(FileFormat, form), asker)
     except TallyError as error:
         if isinstance(error, StoreDown) or (isinstance(error, SlackDown) and entry.attempts < MOST_ATTEMPTS):
             raise
@@ -64,24 +65,18 @@ async def send(desk: Desk, sender: Sender) -> None:
             await whisper(desk, entry.asker, entry.place, line(excuse))
 
 
-async def _send_chart(
-    desk: Desk, sender: Sender, answer: Answer, number: int, kind: ChartKind | None
-) -> None:
-    slot, place = f"chart:{number}", sender.entry.place
-    plan = (
-        None
-        if kind == "none"
-        else plan_chart(answer.parts[number], Style(answer.language, desk.team.currency), kind)
-    )
-    if plan:
-        picture = await draw_chart(plan)
-        place = await _place_for(desk, sender, answer)
+async def _send_chart(sender: Sender, answer: Answer, number: int, kind: ChartKind | None) -> None:
+    """With a kind, the asker chose it from the menu, and it takes the place of the last chart."""
+    desk, slot, place = sender.desk, f"chart:{number}", sender.entry.place
+    style = Style(answer.language, desk.team.currency)
+    if kind != "none" and (plan := plan_chart(answer.parts[number], style, kind)):
         upload = {
-            "content": picture,
+            "content": await draw_chart(plan),
             "title": say(answer.language, "Chart"),
-            "alt_txt": label(plan.alt_text, 1000),
+            "alt_txt": label(plan.alt_text, ALT_TEXT_LENGTH),
         }
-        if not await _show_image(desk, sender, slot, place, upload, answer.language):
+        place = await sender.place_for(answer)
+        if not await _show_image(sender, slot, place, upload):
             await sender.file(number, place, "chart", "png", **upload)
     if kind:
         for old in await desk.posts.of_answer(answer.id):
@@ -89,47 +84,38 @@ async def _send_chart(
                 await remove(desk, old)
 
 
-async def _show_image(
-    desk: Desk, sender: Sender, slot: str, place: Place, upload: Json, language: str
-) -> bool:
+async def _show_image(sender: Sender, slot: str, place: Place, upload: Json) -> bool:
     """An image block is the better form: its message is known at once, so a reaction to it counts."""
+    client = sender.desk.client
     try:
-        file_id = (await call(desk.client.files_upload_v2, filename="chart.png", **upload))["files"][0]["id"]
+        file_id = (await call(client.files_upload_v2, filename="chart.png", **upload))["files"][0]["id"]
     except SlackRefused:
         return False
+    message = chart_message(file_id, upload["title"], upload["alt_txt"])
     for seconds in (0, *PROCESSING_SECONDS):
         await asyncio.sleep(seconds)
         with suppress(SlackRefused):
-            await sender.message(slot, place, chart_message(file_id, upload["alt_txt"], language), file_id)
+            await sender.message(slot, place, message, file_id)
             return True
-    await attempt(desk.client.files_delete, file=file_id)
+    await attempt(client.files_delete, file=file_id)
     return False
 
 
-async def _send_file(
-    desk: Desk, sender: Sender, answer: Answer, number: int, form: FileFormat, asker: Asker
-) -> None:
-    result, access = answer.parts[number].result, await desk.access(asker)
+async def _send_file(sender: Sender, answer: Answer, number: int, form: FileFormat, asker: Asker) -> None:
+    desk, result, language = sender.desk, answer.parts[number].result, answer.language
+    access = await desk.access(asker)
     query = desk.warehouse.check(result.sql, access)
     if not query.groups <= answer.groups:  # run again with wider rights, it may hold more than the answer did
-        answer = replace(
-            answer, groups=answer.groups | query.groups, personal=answer.personal or query.personal
-        )
-    language = answer.language
+        personal = answer.personal or query.personal
+        answer = replace(answer, groups=answer.groups | query.groups, personal=personal)
     async with export(result, form, desk.warehouse, access, asker.time_zone, language) as file:
-        words = "-".join(re.findall(r"\w+", answer.question.lower()))[:50].strip("-")
-        name = file.path.stem.replace("result", words or "result", 1)
-        place = await _place_for(desk, sender, answer)
-        await sender.file(
-            number, place, name, form, file=str(file.path), initial_comment=escape(file.note) or None
-        )
+        name = file.path.stem.replace("result", _file_name(answer.question), 1)
+        place, note = await sender.place_for(answer), escape(file.note) or None
+        await sender.file(number, place, name, form, file=str(file.path), initial_comment=note)
     if place != sender.entry.place:
-        await whisper(
-            desk, asker.id, sender.entry.place, line(say(language, "I have replied in a direct message."))
-        )
+        notice = line(say(language, "I have replied in a direct message."))
+        await whisper(desk, asker.id, sender.entry.place, notice)
 
 
-async def _place_for(desk: Desk, sender: Sender, answer: Answer) -> Place:
-    await sender.confirm()
-    entry = sender.entry
-    return entry.place if entry.shared else await desk.audience.place_for(answer, entry.place, entry.asker)
+def _file_name(question: str) -> str:
+    return "-".join(re.findall(r"\w+", question.lower()))[:FILE_NAME_LENGTH].strip("-") or "result"

@@ -16,6 +16,7 @@ from handlers.blocks.text import line
 from handlers.desk import Desk
 from handlers.events.welcome import wants_help, welcome
 from handlers.inbox.entry import Entry, Place
+from handlers.inbox.leases import Leases
 from handlers.inbox.posts import Post
 from handlers.replies import attachments
 from handlers.replies.sender import Sender, Unwanted, remove
@@ -30,11 +31,11 @@ CLOSED = {"channel_not_found", "not_in_channel", "is_archived", "thread_locked",
 
 
 class Reply:
-    def __init__(self, desk: Desk, entry: Entry, worker: str, unwanted: asyncio.Event) -> None:
+    def __init__(self, desk: Desk, entry: Entry, leases: Leases, unwanted: asyncio.Event) -> None:
         self.desk = desk
         self.entry = entry
         self.unwanted = unwanted
-        self.sender = Sender(desk, entry, worker)
+        self.sender = Sender(desk, entry, leases)
         self.language = guess_language(entry.text)  # for what is said when there is no answer
 
     async def run(self) -> None:
@@ -67,7 +68,7 @@ class Reply:
             await self.sender.confirm()  # which also tells whether a user group has changed
         try:
             if self.entry.kind in ("chart", "file"):
-                await attachments.send(self.desk, self.sender)
+                await attachments.send(self.sender)
             elif self.entry.kind == "note":  # its writer has made sure that anyone there may read it
                 await self.sender.message("notice", self.entry.place, line(self.entry.text))
             else:
@@ -85,7 +86,6 @@ class Reply:
     async def _reply(self) -> None:
         answer = await (self._answer() if self.entry.kind == "question" else self._finished_answer())
         if answer and answer.text:  # none if the model saw that an overheard message was not for Tally
-            await self.sender.confirm()
             await self._deliver(answer)
 
     async def _answer(self) -> Answer:
@@ -123,20 +123,16 @@ class Reply:
         return await self.desk.history.get(self.entry.answer_id)
 
     async def _deliver(self, answer: Answer) -> None:
-        entry, audience = self.entry, self.desk.audience
+        entry, place = self.entry, await self.sender.place_for(answer)
         if earlier := self.sender.done.get("answer"):
-            place = Place(earlier.channel, earlier.thread_ts)
-        else:
-            place = (
-                entry.place if entry.shared else await audience.place_for(answer, entry.place, entry.asker)
-            )
+            place = earlier.place
         try:
             await self._post_with_attachments(answer, place)
         except SlackRefused as refusal:
             if place.is_dm:
                 raise
             log.warning("place_refused", error=refusal.code)
-            await self._post_with_attachments(answer, await audience.dm(entry.asker))
+            await self._post_with_attachments(answer, await self.desk.audience.dm(entry.asker))
             return
         if place != entry.place and entry.kind == "question":
             with suppress(SlackRefused):
@@ -166,11 +162,10 @@ class Reply:
             intro = entry.text
         else:  # where the question is not on screen, the answer repeats it
             intro = f"“{entry.text}”" if entry.text and (diverted or not entry.ts) else ""
-        private = place.is_dm or answer.private
         return Setting(
-            self.desk.team.currency,
-            intro,
-            private,
+            currency=self.desk.team.currency,
+            intro=intro,
+            private=place.is_dm or answer.private,
             shareable=diverted and answer.status == "answered" and bool(answer.question),
         )
 
@@ -188,14 +183,13 @@ class Reply:
 
     async def _apologise(self) -> None:
         if self.entry.kind in ("question", "answer") and self.entry.state == "wanted":
+            sorry = say(
+                self.language,
+                "Sorry, I could not deliver an answer. The logs say why, under {id}.",
+                id=self.entry.answer_id,
+            )
             with suppress(SlackRefused, Unwanted):
-                await self._say(
-                    say(
-                        self.language,
-                        "Sorry, I could not deliver an answer. The logs say why, under {id}.",
-                        id=self.entry.answer_id,
-                    )
-                )
+                await self._say(sorry)
 
     async def _say(self, text: str) -> None:
         """Reply with a sentence that holds no data, and so may be read by anyone."""

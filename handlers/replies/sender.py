@@ -9,8 +9,10 @@ from typing import Any
 
 import structlog
 
+from agent.answer import Answer
 from handlers.desk import Desk
 from handlers.inbox.entry import Entry, Place
+from handlers.inbox.leases import Leases
 from handlers.inbox.posts import Post
 from handlers.slack.api import (
     BACKOFF_SECONDS,
@@ -32,6 +34,8 @@ INERT = {"parse": "none", "unfurl_links": False, "unfurl_media": False}
 CAREFUL_ATTEMPTS = 4
 # A shared file appears late, so an upload that may have worked is given time before it is made again.
 SHARING_SECONDS = (3, 10, 20)
+LOOKING_SECONDS = (0, 0.2, 0.8)
+RECENT_MESSAGES = 200  # how far back to look at a channel's top level
 
 
 class Unwanted(Exception):
@@ -39,17 +43,26 @@ class Unwanted(Exception):
 
 
 class Sender:
-    def __init__(self, desk: Desk, entry: Entry, worker: str) -> None:
+    def __init__(self, desk: Desk, entry: Entry, leases: Leases) -> None:
         self.desk = desk
         self.entry = entry
-        self.worker = worker
+        self.leases = leases
         self.done: dict[str, Post] = {}  # by slot
 
     async def confirm(self) -> None:
-        wanted, audience_version = await self.desk.inbox.check(self.entry, self.worker)
+        """Make sure that the entry is still wanted, and that what is known of the audience is current."""
+        wanted, audience_version = await self.leases.check(self.entry)
         if not wanted:
             raise Unwanted
         self.desk.audience.catch_up(audience_version)
+
+    async def place_for(self, answer: Answer) -> Place:
+        """Where the entry belongs, or its asker's DM if not everyone there may read the answer."""
+        await self.confirm()
+        entry, audience = self.entry, self.desk.audience
+        if entry.shared or await audience.may_read(answer, entry.place):
+            return entry.place
+        return await audience.dm(entry.asker)
 
     async def recover(self) -> None:
         """Learn what earlier attempts posted, even if they died before they could record it."""
@@ -66,27 +79,22 @@ class Sender:
 
         async def send() -> Post:
             sent = await call_once(self.desk.client.chat_postMessage, **message, **extras)
-            return self._post(
-                slot, replace(place, channel=sent.get("channel", place.channel)), sent["ts"], file_id
-            )
+            landed = replace(place, channel=sent.get("channel", place.channel))
+            return self._post(slot, landed, sent["ts"], file_id)
 
         return await self._once(slot, place, send, BACKOFF_SECONDS)
 
     async def file(self, part: int, place: Place, name: str, extension: str, **upload: Any) -> Post:
         """A file takes no metadata, so its name says which entry it belongs to."""
         slot, filename = f"{self.entry.kind}:{part}", f"{name}-{self.entry.id[:8]}-{part + 1}.{extension}"
+        arguments = vars(place) | upload | {"filename": filename}
 
         async def send() -> Post:
-            sent = await call_once(
-                self.desk.client.files_upload_v2, filename=filename, **vars(place), **upload
-            )
+            sent = await call_once(self.desk.client.files_upload_v2, **arguments)
             return self._post(slot, place, None, sent["files"][0]["id"])
 
         await self._once(slot, place, send, SHARING_SECONDS)
-        for seconds in (
-            0,
-            *BACKOFF_SECONDS[:2],
-        ):  # the share appears late, and reactions name only its message
+        for seconds in LOOKING_SECONDS:  # reactions name only the message that holds the file
             if self.done[slot].ts is None:
                 await asyncio.sleep(seconds)
                 await self._look_in(place)
@@ -115,13 +123,13 @@ class Sender:
                 await self._record(self._post(slot, place, message["ts"], file_id))
 
     async def _read(self, place: Place) -> list[Json]:
-        client, arguments = self.desk.client, {"channel": place.channel, "include_all_metadata": True}
+        client, where = self.desk.client, {"channel": place.channel, "include_all_metadata": True}
         try:
             if place.thread_ts:
-                return await collect(
-                    client.conversations_replies, "messages", ts=place.thread_ts, **arguments
-                )
-            return (await call(client.conversations_history, limit=200, **arguments)).get("messages", [])
+                return await collect(client.conversations_replies, "messages", ts=place.thread_ts, **where)
+            return (await call(client.conversations_history, limit=RECENT_MESSAGES, **where)).get(
+                "messages", []
+            )
         except SlackRefused as error:
             log.warning("cannot_read_back", error=error.code)
         except SlackDown:
@@ -144,7 +152,14 @@ class Sender:
         entry = self.entry
         session = entry.session if entry.kind == "question" and place == entry.place else None
         return Post(
-            entry.id, slot, entry.answer_id, entry.asker, place.channel, place.thread_ts, ts, file_id, session
+            entry.id,
+            slot,
+            entry.answer_id,
+            entry.asker,
+            **vars(place),
+            ts=ts,
+            file_id=file_id,
+            session=session,
         )
 
     async def _record(self, post: Post) -> None:

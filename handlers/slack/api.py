@@ -105,6 +105,5 @@ def _translate(response: Any) -> SlackError:
     code = (isinstance(data, dict) and data.get("error")) or f"http_{status}"
     if status == 429 or code in ("ratelimited", "rate_limited"):
         return SlackDown("ratelimited", float(response.headers.get("Retry-After", 1)))
-    return (
-        SlackDown(code) if (status >= 500 and status != 501) or code in PASSING_ERRORS else SlackRefused(code)
-    )
+    passing = (status >= 500 and status != 501) or code in PASSING_ERRORS
+    return SlackDown(code) if passing else SlackRefused(code)

@@ -3,36 +3,35 @@
 import asyncio
 
 import structlog
+from async_lru import alru_cache
 from slack_sdk.web.async_client import AsyncWebClient
 
 from agent.answer import Answer
-from agent.team import Team
+from handlers.background import Background
 from handlers.inbox.entry import Place
 from handlers.slack.api import Json, SlackError, SlackRefused, attempt, call, collect
 from handlers.slack.people import People
-from handlers.slack.recent import Recent
 
 log = structlog.get_logger()
 
+AUDIENCE_TOPIC = "audience"  # its version rises when Slack says that a channel or a user group changed
 CHANNEL_SECONDS = 15
+DM_SECONDS = 3600
 PATIENCE_SECONDS = 15
 EXTERNAL = ("is_ext_shared", "is_pending_ext_shared")
 PRIVATE = ("is_private", "is_group", "is_mpim", "is_im")
 
 
 class Audience:
-    def __init__(self, client: AsyncWebClient, team: Team, people: People) -> None:
+    def __init__(self, client: AsyncWebClient, people: People, background: Background) -> None:
         self.client = client
         self.people = people
-        self._channels_of = {group.name: group.channels for group in team.groups}
-        self._channels = Recent(self._look_up_channel, CHANNEL_SECONDS)
-        self._outsiders = Recent(self._look_for_outsiders, CHANNEL_SECONDS)
-        self._dms = Recent(self._open_dm, seconds=3600)
+        self.background = background
+        self._channels_of = {group.name: group.channels for group in people.team.groups}
+        self._channel = alru_cache(maxsize=None, ttl=CHANNEL_SECONDS)(self._look_up_channel)
+        self._has_outsiders = alru_cache(maxsize=None, ttl=CHANNEL_SECONDS)(self._look_for_outsiders)
+        self._dm = alru_cache(maxsize=None, ttl=DM_SECONDS)(self._open_dm)
         self._version = 0
-
-    async def place_for(self, answer: Answer, place: Place, asker: str) -> Place:
-        """The place itself, or the asker's DM."""
-        return place if await self.may_read(answer, place) else await self.dm(asker)
 
     async def may_read(self, answer: Answer, place: Place) -> bool:
         if place.is_dm:
@@ -40,32 +39,40 @@ class Audience:
         listed = all(place.channel in self._channels_of.get(group, ()) for group in answer.groups)
         if answer.personal or not listed:
             return False
-        try:
-            return not await asyncio.wait_for(self._outsiders.get(place.channel), PATIENCE_SECONDS)
-        except (SlackError, TimeoutError) as error:
-            log.warning("audience_unknown", channel=place.channel, error=str(error))
-            return False
+        # It outlasts the wait, so that a later question in a huge channel finds it done.
+        looking = self.background.start(self._has_only_insiders(place.channel))
+        await asyncio.wait([looking], timeout=PATIENCE_SECONDS)
+        if not looking.done():
+            log.warning("audience_unknown", channel=place.channel, error="timeout")
+        return looking.done() and looking.result()
 
     async def is_private(self, place: Place) -> bool:
         if place.is_dm:
             return True
-        self._outsiders.start(place.channel)  # it will be needed, and can run beside the model
+        self.background.start(self._has_only_insiders(place.channel))  # for later; it runs beside the model
         try:
-            channel = await self._channels.get(place.channel)
+            channel = await self._channel(place.channel)
         except SlackError:
             return True
         return any(channel.get(flag) for flag in PRIVATE)
 
     async def dm(self, user_id: str) -> Place:
-        return Place(await self._dms.get(user_id))
+        return Place(await self._dm(user_id))
 
     def catch_up(self, version: int) -> None:
         """Forget what is known, if any process has heard since that a channel or a user group changed."""
         if version > self._version:
             self._version = version
-            self._channels.clear()
-            self._outsiders.clear()
+            self._channel.cache_clear()
+            self._has_outsiders.cache_clear()
             self.people.forget_groups()
+
+    async def _has_only_insiders(self, channel_id: str) -> bool:
+        try:
+            return not await self._has_outsiders(channel_id)
+        except SlackError as error:
+            log.warning("audience_unknown", channel=channel_id, error=error.code)
+            return False
 
     async def _look_up_channel(self, channel_id: str) -> Json:
         channel = (await call(self.client.conversations_info, channel=channel_id)).get("channel")
@@ -74,7 +81,7 @@ class Audience:
         return channel
 
     async def _look_for_outsiders(self, channel_id: str) -> bool:
-        channel = await self._channels.get(channel_id)
+        channel = await self._channel(channel_id)
         if any(channel.get(flag) for flag in EXTERNAL):
             return True
         members = await collect(self.client.conversations_members, "members", channel=channel_id)

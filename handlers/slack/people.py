@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from zoneinfo import ZoneInfo
 
 import structlog
+from async_lru import alru_cache
 from slack_sdk.web.async_client import AsyncWebClient
 
 from agent.errors import TallyError
@@ -14,11 +15,14 @@ from agent.present.phrases import say
 from agent.question import Asker
 from agent.team import Team
 from handlers.slack.api import Json, SlackError, SlackRefused, attempt, call, collect
-from handlers.slack.recent import Recent
 
 log = structlog.get_logger()
 
 USER_GROUP = re.compile(r"S\w+")
+# How long Slack's word is taken for granted.
+GROUP_SECONDS = 15
+ASKER_SECONDS = 60
+READER_SECONDS = 300
 FEW_PEOPLE = 25  # users.info allows about 100 calls a minute, so more than this come from users.list
 
 
@@ -44,20 +48,21 @@ class People:
         self.team = team
         self._policy_groups = {m for group in team.groups for m in group.members if USER_GROUP.fullmatch(m)}
         self._curator_groups = set(filter(USER_GROUP.fullmatch, team.curators))
-        self._me = Recent(lambda _: call(client.auth_test), seconds=float("inf"))
-        self._people = Recent(self._look_up_person, seconds=60)
-        self._readers = Recent(self._look_up_person, seconds=300)
-        self._everyone = Recent(self._look_up_everyone, seconds=300)
-        self._all_groups = Recent(self._look_up_all_groups, seconds=15)
-        self._group_members = Recent(self._look_up_group, seconds=15)
+        self._me: Json = {}
+        self._asker = alru_cache(maxsize=None, ttl=ASKER_SECONDS)(self._look_up_person)
+        self._reader = alru_cache(maxsize=None, ttl=READER_SECONDS)(self._look_up_person)
+        self._everyone = alru_cache(ttl=READER_SECONDS)(self._look_up_everyone)
+        self._all_groups = alru_cache(ttl=GROUP_SECONDS)(self._look_up_all_groups)
+        self.members_of = alru_cache(maxsize=None, ttl=GROUP_SECONDS)(self._look_up_group)
 
     async def me(self) -> Json:
         """Tally's own ids, as auth.test gives them."""
-        return await self._me.get()
+        self._me = self._me or await call(self.client.auth_test)
+        return self._me
 
     async def identify(self, user_id: str, language: str = "en") -> Asker:
         try:
-            person = await self._people.get(user_id)
+            person = await self._asker(user_id)
             self._admit(person, language)
             groups = await self._groups_of(user_id, self._policy_groups)
         except SlackError as error:
@@ -81,18 +86,18 @@ class People:
 
     async def has_outsider(self, user_ids: Collection[str]) -> bool:
         """Whether any of these is a guest or from another organisation."""
-        listed = await self._everyone.get() if len(user_ids) > FEW_PEOPLE else {}
-        others = await asyncio.gather(*(self._readers.get(user) for user in user_ids if user not in listed))
+        listed = await self._everyone() if len(user_ids) > FEW_PEOPLE else {}
+        others = await asyncio.gather(*(self._reader(user) for user in user_ids if user not in listed))
         people = others + [listed[user] for user in user_ids if user in listed]
         return any(person.reads and (person.guest or person.external) for person in people)
 
     def forget(self, user_id: str) -> None:
-        self._people.forget(user_id)
-        self._readers.forget(user_id)
+        self._asker.cache_invalidate(user_id)
+        self._reader.cache_invalidate(user_id)
 
     def forget_groups(self) -> None:
-        self._all_groups.clear()
-        self._group_members.clear()
+        self._all_groups.cache_clear()
+        self.members_of.cache_clear()
 
     def _admit(self, person: Person, language: str) -> None:
         if person.external and not self.team.allow_external:
@@ -105,7 +110,7 @@ class People:
             raise NotAdmitted(say(language, "Sorry, I do not answer bots or deactivated accounts."))
 
     async def _groups_of(self, user_id: str, groups: Collection[str]) -> frozenset[str]:
-        return frozenset([group for group in groups if user_id in await self._group_members.get(group)])
+        return frozenset([group for group in groups if user_id in await self.members_of(group)])
 
     async def _look_up_person(self, user_id: str) -> Person:
         user = (await call(self.client.users_info, user=user_id)).get("user")
@@ -113,7 +118,7 @@ class People:
             raise SlackRefused("user_not_found")
         return _person(user, await self.me())
 
-    async def _look_up_everyone(self, _: str) -> dict[str, Person]:
+    async def _look_up_everyone(self) -> dict[str, Person]:
         me = await self.me()
         try:
             users = await collect(self.client.users_list, "members", team_id=me.get("team_id"))
@@ -121,14 +126,14 @@ class People:
             return {}
         return {user["id"]: _person(user, me) for user in users}
 
-    async def _look_up_all_groups(self, _: str) -> dict[str, list[str]]:
+    async def _look_up_all_groups(self) -> dict[str, list[str]]:
         """One call for all of them, since Slack allows about 20 a minute."""
         team_id = (await self.me()).get("team_id")
         found = await attempt(self.client.usergroups_list, include_users=True, team_id=team_id) or {}
         return {group["id"]: group["users"] for group in found.get("usergroups", ()) if "users" in group}
 
     async def _look_up_group(self, group_id: str) -> frozenset[str]:
-        listed = await self._all_groups.get()
+        listed = await self._all_groups()
         if group_id in listed:
             return frozenset(listed[group_id])
         team_id = (await self.me()).get("team_id")

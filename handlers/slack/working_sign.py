@@ -11,6 +11,8 @@ from handlers.inbox.table import Inbox
 from handlers.slack.api import Json, SlackDown, SlackError, SlackRefused, call
 
 PATIENCE_SECONDS = 0.5
+# Slack allows about 50 changes of status a minute, and one that is never cleared stays up for an hour.
+CLEARING_ROUNDS = 5
 
 
 class WorkingSign:
@@ -32,21 +34,28 @@ class WorkingSign:
             if not await self._set_status(entry, "processing") and entry.ts:
                 await call(self.client.reactions_add, **_emoji(entry))
         # A quick worker may have cleared the sign before it was up.
-        if await self.inbox.is_settled(entry):
+        if not await self.inbox.awaits_reply(entry):
             await self._clear(entry)
 
     async def _clear(self, entry: Entry) -> None:
+        for _ in range(CLEARING_ROUNDS):
+            try:
+                await self._take_down(entry)
+                return
+            except SlackDown as outage:
+                await asyncio.sleep(outage.retry_after_seconds)
+
+    async def _take_down(self, entry: Entry) -> None:
         await self._set_status(entry, "active")
         if entry.ts and self._uses_emoji:
-            with suppress(SlackError):
+            with suppress(SlackRefused):
                 await call(self.client.reactions_remove, **_emoji(entry))
 
     async def _set_status(self, entry: Entry, status: str) -> bool:
         """False if Slack refuses. It then refuses every process, so they all know to look after 👀."""
         thread = {"channel_id": entry.place.channel, "thread_ts": entry.place.thread_ts}
         try:
-            with suppress(SlackDown):
-                await call(self.client.agents_sessions_setStatus, status=status, **thread)
+            await call(self.client.agents_sessions_setStatus, status=status, **thread)
         except SlackRefused:
             self._uses_emoji = True
             return False

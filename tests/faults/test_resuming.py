@@ -21,7 +21,7 @@ async def test_an_answer_saved_just_before_a_crash_is_in_its_threads_memory(bot,
 
 
 async def test_a_worker_too_busy_to_keep_its_lease_does_not_answer_twice(bot, model, monkeypatch):
-    monkeypatch.setattr("handlers.inbox.table.LEASE", timedelta(0))
+    monkeypatch.setattr("handlers.inbox.leases.LEASE", timedelta(0))
     message = await bot.say("good morning")
     place = Place(GENERAL, message["ts"])
     entry = Entry("key", "question", ANA, place, place.session, "revenue")

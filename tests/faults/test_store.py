@@ -3,7 +3,10 @@ import gc
 import random
 from datetime import timedelta
 
+import sqlalchemy as sa
+
 from handlers.inbox.entry import Entry, Place
+from handlers.inbox.leases import Leases
 from handlers.inbox.table import Inbox
 
 
@@ -36,14 +39,42 @@ async def test_a_cancellation_at_any_moment_leaves_no_half_write_connection_or_t
 
 
 async def test_a_worker_whose_lease_ran_out_posts_only_once_it_has_it_back(store, monkeypatch):
-    inbox, place = Inbox(store), Place("C1", "1.0")
-    await inbox.add(Entry("key", "question", "U1", place, place.session))
+    overtaken, late, place = Leases(store), Leases(store), Place("C1", "1.0")
+    await Inbox(store).add(entry := Entry("key", "question", "U1", place, place.session))
     with monkeypatch.context() as patch:
-        patch.setattr("handlers.inbox.table.LEASE", timedelta(0))
-        overtaken, late = (
-            await inbox.claim(place.session, "overtaken"),
-            await inbox.claim(place.session, "late"),
-        )
-    assert await inbox.check(overtaken, "overtaken") == (False, 0)
-    assert await inbox.check(late, "late") == (True, 0)
-    assert await inbox.claim(place.session, "another") is None
+        patch.setattr("handlers.inbox.leases.LEASE", timedelta(0))
+        assert await overtaken.claim(place.session) and await late.claim(place.session)
+    assert await overtaken.check(entry) == (False, 0)
+    assert await late.check(entry) == (True, 0)
+    assert await Leases(store).claim(place.session) is None
+
+
+async def test_calls_that_share_a_statement_each_get_their_own_outcome(store):
+    inbox, leases, statements = Inbox(store), Leases(store), []
+    sa.event.listen(sa.Engine, "before_cursor_execute", count := lambda *event: statements.append(event[2]))
+    keys = ["plain", "followed", "stopped", "followed again", "plain"]
+    entries = [Entry(key, "question", "U1", Place("C1", key), key.split()[0]) for key in keys]
+    try:
+        assert await asyncio.gather(*map(inbox.add, entries)) == [True, True, True, True, False]
+        *held, twice = await asyncio.gather(*map(leases.claim, ["plain", "followed", "stopped", "plain"]))
+        assert [entry.key for entry in held] == keys[:3] and twice is None
+        await inbox.stop("U1", Place("C1", "stopped"))
+        assert [wanted for wanted, _ in await asyncio.gather(*map(leases.check, held))] == [True, True, False]
+        assert await asyncio.gather(*map(leases.finish, held)) == [False, True, True]
+        assert await asyncio.gather(*map(inbox.awaits_reply, held)) == [False, False, True]
+    finally:
+        sa.event.remove(sa.Engine, "before_cursor_execute", count)
+    assert sum("tally_inbox" in statement for statement in statements) == 6
+
+
+async def test_workers_that_hear_of_the_same_sessions_take_each_entry_once(store):
+    async def work(seed):
+        inbox, leases, order = Inbox(store), Leases(store), random.Random(seed).sample(range(100), 100)
+        entries = [Entry(str(n), "question", "U1", Place("C1"), str(n)) for n in order]
+        added = await asyncio.gather(*map(inbox.add, entries))
+        held = list(filter(None, await asyncio.gather(*(leases.claim(entry.session) for entry in entries))))
+        await asyncio.gather(leases.renew([entry.id for entry in held]), *map(leases.finish, held))
+        return sum(added), [entry.key for entry in held]
+
+    added, held = zip(*await asyncio.gather(*map(work, range(4))), strict=True)
+    assert sum(added) == 100 and sorted(int(key) for keys in held for key in keys) == list(range(100))

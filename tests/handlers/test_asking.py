@@ -5,7 +5,7 @@ import pytest
 
 from bot.playground.slack import links, pings, visible_text
 from tests.model_server import call, error
-from tests.slack_harness import ANA, BEN, GENERAL, GUEST, blocks_of, table_of
+from tests.slack_harness import ANA, BEN, GENERAL, GUEST, blocks_of, count_unfinished, table_of
 from tests.small_shop import BY_COUNTRY, REVENUE
 
 
@@ -45,7 +45,7 @@ async def test_unsigned_and_malformed_events_are_turned_away(bot, model):
         unsigned = await http.post("/slack/events", json={"type": "event_callback", "event": event})
         malformed = [await http.post("/slack/events", content=body) for body in (b"{", b"\xff", b"[1]")]
     assert unsigned.status_code == 401 and {response.status_code for response in malformed} <= {400, 401}
-    assert not await bot.desk.inbox.count_unfinished() and not model.requests
+    assert not await count_unfinished(bot.tally.store) and not model.requests
 
 
 async def test_only_follow_ups_by_someone_who_asked_need_no_mention(bot, slack, model):

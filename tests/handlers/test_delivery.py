@@ -7,9 +7,10 @@ import redis
 
 from bot.playground.slack import visible_text
 from handlers.inbox.entry import Entry, Place
+from handlers.inbox.leases import Leases
 from handlers.inbox.table import Inbox
 from tests.model_server import call
-from tests.slack_harness import ANA, BEN, GENERAL, blocks_of, table_of
+from tests.slack_harness import ANA, BEN, GENERAL, blocks_of, count_unfinished, table_of
 from tests.small_shop import BY_COUNTRY, REVENUE
 
 
@@ -145,8 +146,8 @@ async def test_a_dead_workers_lease_runs_out(start_bot, shared_servers, slack, r
     web = await start_bot(worker=False, **shared_servers)
     abandoned, forgotten = await web.mention("revenue"), await web.mention("sales")
     with monkeypatch.context() as patch:
-        patch.setattr("handlers.inbox.table.LEASE", timedelta(seconds=0.5))
-        assert await web.desk.inbox.claim(Place(GENERAL, abandoned["ts"]).session, "dead")
+        patch.setattr("handlers.inbox.leases.LEASE", timedelta(seconds=0.5))
+        assert await Leases(web.tally.store).claim(Place(GENERAL, abandoned["ts"]).session)
     with redis.Redis.from_url(redis_url) as client:
         client.flushall()
         worker = await start_bot(**shared_servers)
@@ -181,6 +182,15 @@ async def test_slacks_faults_neither_lose_nor_double_a_reply(bot, slack):
         fault()
         question = await bot.ask("revenue")
         assert table_of(bot.reply(question)) and not slack.working
+
+
+async def test_the_sign_is_cleared_even_if_slack_throttles_that_for_long(bot, slack, gate):
+    await bot.mention("slow")
+    await slack.wait_for(lambda: slack.working)
+    slack.fail("agents.sessions.setStatus", 429, times=10)
+    gate.set()
+    await bot.idle()
+    assert not slack.working
 
 
 async def test_rejected_blocks_give_way_to_plainer_messages(bot, slack):
@@ -244,10 +254,10 @@ async def test_one_entry_of_a_session_is_held_at_a_time_and_people_can_be_erased
     inbox, place = Inbox(store), Place(GENERAL, "1.0")
     for key, asker in [("a", ANA), ("b", BEN)]:
         await inbox.add(Entry(key, "question", asker, place, place.session))
-    claims = await asyncio.gather(*(inbox.claim(place.session, f"worker {n}") for n in range(8)))
-    assert [entry.key for entry in claims if entry] == ["a"] and not await inbox.unattended()
+    claims = await asyncio.gather(*(Leases(store).claim(place.session) for _ in range(8)))
+    assert [entry.key for entry in claims if entry] == ["a"] and not await Leases(store).unattended()
     await inbox.erase(ANA)
     await inbox.expire(keep_days=1)
-    assert await inbox.unattended() == [(place.session, BEN)]
+    assert await Leases(store).unattended() == [(place.session, BEN)]
     await inbox.expire(keep_days=0)
-    assert not await inbox.count_unfinished()
+    assert not await count_unfinished(store)
