@@ -24,25 +24,37 @@ _MONEY_WORDS = _set(
     "revenue revenues price prices cost costs spend spending spent profit profits salary salaries fee fees "
     "income earnings mrr arr gmv ltv aov arpu freight ingresos umsatz receita 收入 销售额 売上"
 )
-_NOT_MONEY_WORDS = _set(
-    "count number num n rank share ratio rate growth index cents pence micros thousands millions k m "
+_CENT_WORDS = _set("cents pence micros")
+_NOT_MONEY_WORDS = _CENT_WORDS | _set(
+    "count number num n rank share ratio rate growth index thousands millions k m "
     "time seconds minutes hours days points credits tokens units local currency"
 )
 _PERCENT_WORDS = _set("pct percent percentage % porcentaje prozent pourcentage")
 _STARTS_A_QUALIFIER = _set("per by in for of with from to at this last prev previous prior next current")
 _SAYS_HOW_MUCH = re.compile(r"total|sum|avg|average|min|max|amount|ytd|mtd|q\d|\d+")
 _CURRENCY_CODES = _set("usd eur gbp jpy cny rmb cad aud chf inr brl mxn sek nok dkk pln krw sgd hkd nzd zar")
+_NUMBER_OR_NULL = {int, float, Decimal, type(None)}
 _ACRONYMS = _CURRENCY_CODES | _set("id sku url mrr arr gmv ltv aov arpu ytd mtd vat sql nps q1 q2 q3 q4")
 
 
 def is_number(value: Any) -> TypeGuard[Number]:
-    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+    return isinstance(value, Number) and not isinstance(value, bool)
 
 
 def is_finite(value: Any) -> TypeGuard[Number]:
-    if isinstance(value, Decimal):
-        return value.is_finite()
-    return is_number(value) and (isinstance(value, int) or math.isfinite(value))
+    if isinstance(value, float):
+        return math.isfinite(value)
+    return value.is_finite() if isinstance(value, Decimal) else type(value) is int
+
+
+def scale_of(number: Decimal) -> int:
+    return -int(number.as_tuple().exponent)
+
+
+def is_quotient(number: Decimal) -> bool:
+    """Databases carry a division to sixteen digits or more; 9, 10 or 18 decimals are a column's own."""
+    scale = scale_of(number)
+    return scale >= 8 and scale not in (9, 10, 18) and len(number.as_tuple().digits) >= 16
 
 
 @lru_cache(maxsize=2048)
@@ -63,6 +75,7 @@ def subject(column: str) -> str:
     return kept[-1] if kept else ""
 
 
+@lru_cache(maxsize=2048)
 def title_of(column: str) -> str:
     """`total_revenue` and `TotalRevenue` read as `Total revenue`. Anything but a bare name is left alone."""
     if not column.isidentifier() or not words(column):
@@ -73,18 +86,42 @@ def title_of(column: str) -> str:
 
 
 def unit_of(column: str, values: Sequence[Any], currency: str | None) -> Unit:
-    numbers = [value for value in values if is_finite(value)]
-    if _is_label(column, numbers):
+    if names_a_label(column, values):
         return "label"
-    if _PERCENT_WORDS.intersection(words(column)):
+    if names_a_percentage(column):
         # 0.4 may mean 0.4% or 40%. Only a value past 1 settles the scale.
-        return "percent" if any(not -1 <= number <= 1 for number in numbers) else "plain"
-    return "money" if _is_money(column, (currency or "").lower()) else "plain"
+        return "percent" if any(is_finite(value) and abs(value) > 1 for value in values) else "plain"
+    return "money" if _is_money(column, currency) else "plain"
 
 
-def currency_of(columns: Sequence[str], team_currency: str | None) -> str | None:
-    """Rows that name their own currency are not in the team's."""
-    return None if any({"currency", "ccy"}.intersection(words(name)) for name in columns) else team_currency
+def holds_amounts(column: str, values: Sequence[Any]) -> bool:
+    """Numbers or NULLs, and not years or ids."""
+    return set(map(type, values)) <= _NUMBER_OR_NULL and not names_a_label(column, values)
+
+
+def names_a_label(column: str, values: Sequence[Any]) -> bool:
+    return _sounds_like_a_label(column) and all(value == int(value) for value in values if is_finite(value))
+
+
+def names_a_percentage(column: str) -> bool:
+    return not _PERCENT_WORDS.isdisjoint(words(column))
+
+
+def names_a_currency(column: str) -> bool:
+    return "currency" in words(column) or "ccy" in words(column)
+
+
+def names_another_currency(column: str, currency: str | None) -> bool:
+    return any(word in _CURRENCY_CODES and word != (currency or "").lower() for word in words(column))
+
+
+def is_in_cents(column: str) -> bool:
+    return not _CENT_WORDS.isdisjoint(words(column))
+
+
+def is_full_name(columns: Sequence[str]) -> bool:
+    """Whether they start with a first name and a last name."""
+    return len(columns) > 1 and "first" in words(columns[0]) and "last" in words(columns[1])
 
 
 def is_id(column: str) -> bool:
@@ -92,15 +129,14 @@ def is_id(column: str) -> bool:
     return word in _ID_WORDS or (len(word) > 4 and word.endswith("id") and not _ENDS_LIKE_AN_ID.search(word))
 
 
-def _is_label(column: str, numbers: Sequence[Number]) -> bool:
+@lru_cache(maxsize=2048)
+def _sounds_like_a_label(column: str) -> bool:
     is_calendar = subject(column) in CALENDAR_WORDS or column == "date_part"
     is_measure = (_MONEY_WORDS | {"count", "total", "sum"}).intersection(words(column))
-    named_so = is_id(column) or (is_calendar and not is_measure)
-    return named_so and all(number == int(number) for number in numbers)
+    return is_id(column) or (is_calendar and not is_measure)
 
 
-def _is_money(column: str, currency: str) -> bool:
-    named = set(words(column))
-    if named & _NOT_MONEY_WORDS or named & _CURRENCY_CODES - {currency}:
+def _is_money(column: str, currency: str | None) -> bool:
+    if not _NOT_MONEY_WORDS.isdisjoint(words(column)) or names_another_currency(column, currency):
         return False
-    return currency in named or subject(column) in _MONEY_WORDS
+    return (currency or "").lower() in words(column) or subject(column) in _MONEY_WORDS

@@ -1,10 +1,9 @@
-"""Values as people read them, and as JSON carries them."""
+"""Values as people read them."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
 from functools import lru_cache
 from typing import Any
@@ -18,13 +17,28 @@ from babel.numbers import (
     get_group_symbol,
 )
 
-from agent.present.columns import MONTH_WORDS, Number, Unit, is_finite, is_number, subject, unit_of
+from agent.present.as_json import as_json, plain_value
+from agent.present.columns import (
+    MONTH_WORDS,
+    Number,
+    Unit,
+    is_finite,
+    is_number,
+    is_quotient,
+    names_a_currency,
+    subject,
+    unit_of,
+)
 from agent.present.phrases import say
 from agent.present.text import one_line
+from agent.warehouse.result import Result
 
 NULL = "—"
 _EXACT = Context(prec=MAX_PREC, rounding=ROUND_HALF_UP)
 _MOST_SHARED_PLACES = 4
+# The powers of ten that are written out in full.
+_FLOAT_POWERS, _EXACT_POWERS = range(-10, 16), range(-39, 40)
+_READS_A_CURRENCY = re.compile(r"(?:(?<!CON)CURRENCY|CCY)\w*\W{0,2}\s*(?:=|IN\s*\()\s*'")
 _MIDNIGHT_AS_TEXT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[ T]00:00:00(?:\.0+)?)?")
 
 
@@ -32,6 +46,12 @@ _MIDNIGHT_AS_TEXT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[ T]00:00:00(?:\.0+)?)?")
 class Style:
     language: str = "en"
     currency: str | None = None  # an ISO 4217 code
+
+    def for_result(self, result: Result) -> "Style":
+        """Rows that name their currency, or were chosen by it, are not known to be in the team's."""
+        sql = result.sql.upper()
+        may_differ = self.currency and self.currency.upper() not in sql and _READS_A_CURRENCY.search(sql)
+        return Style(self.language) if may_differ or any(map(names_a_currency, result.columns)) else self
 
 
 def format_value(value: Any, column: str, style: Style) -> str:
@@ -41,7 +61,7 @@ def format_value(value: Any, column: str, style: Style) -> str:
 def format_column(values: Sequence[Any], column: str, style: Style, unit: Unit | None = None) -> list[str]:
     """One line of text for each value, never empty. Numbers share their decimal places, so they line up."""
     unit = unit or unit_of(column, values, style.currency)
-    if any(is_finite(value) and _is_inexact(value) for value in values):
+    if any(is_finite(value) and _is_inexact(value, _exact_places(value)) for value in values):
         values = [_rounded(value) if is_finite(value) else value for value in values]
     needed = (_places(value) for value in values if is_finite(value))
     places = max((count for count in needed if count <= _MOST_SHARED_PLACES), default=0)
@@ -69,9 +89,7 @@ def format_number(value: Number, style: Style, places: int = 0) -> str:
     number = _as_decimal(value)
     if not number.is_finite():
         return str(number).replace("Infinity", "∞")
-    if number and not (
-        -10 <= number.adjusted() < 16 if isinstance(value, float) else abs(number.adjusted()) < 40
-    ):
+    if number and number.adjusted() not in (_FLOAT_POWERS if isinstance(value, float) else _EXACT_POWERS):
         text = re.sub(r"\.?0*e", "e", f"{number:.5e}")
     else:
         step = Decimal(1).scaleb(-max(places, _places(value)))
@@ -117,45 +135,12 @@ def format_interval(interval: timedelta) -> str:
     return ("-" if interval < timedelta(0) else "") + (text or "0 s")
 
 
-def plain_value(value: Any) -> Any:
-    """The value as JSON can hold it. A Decimal that a float would alter is given as text."""
-    match value:
-        case None | bool() | int() | str():
-            return value
-        case float():
-            return value if is_finite(value) else None
-        case Decimal():
-            return _plain_decimal(value) if value.is_finite() else None
-        case date() | time():
-            return value.isoformat()
-        case timedelta():
-            return value.total_seconds()
-        case bytes() | bytearray() | memoryview():
-            return "\\x" + value.hex()
-        case list() | tuple():
-            return [plain_value(item) for item in value]
-        case dict():
-            return {str(key): plain_value(item) for key, item in value.items()}
-    return str(value)
-
-
-def as_json(value: Any) -> str:
-    return json.dumps(plain_value(value), ensure_ascii=False)
-
-
 @lru_cache(maxsize=64)
 def locale_of(language: str) -> Locale:
     try:
         return Locale.parse(language.replace("-", "_"))
     except (ValueError, UnknownLocaleError):
         return Locale("en")
-
-
-def _plain_decimal(number: Decimal) -> int | float | str:
-    if number.adjusted() < 100 and _scale(number) <= 0:
-        return int(number)
-    fits = Decimal(repr(float(number))) == number or (is_quotient(number) and number.adjusted() < 12)
-    return float(number) if fits else f"{number:f}"
 
 
 def _as_decimal(value: Number) -> Decimal:
@@ -165,36 +150,30 @@ def _as_decimal(value: Number) -> Decimal:
     return Decimal(value)
 
 
-def _scale(number: Decimal) -> int:
-    return -int(number.as_tuple().exponent)
+def _exact_places(value: Number) -> int:
+    if isinstance(value, int):
+        return 0
+    digits, _, exponent = f"{_as_decimal(value):e}".partition("e")
+    return max(len(digits.partition(".")[2].rstrip("0")) - int(exponent), 0) if value else 0
 
 
-def is_quotient(number: Decimal) -> bool:
-    """Databases carry a division to sixteen digits or more; 9, 10 or 18 decimals are a column's own."""
-    scale = _scale(number)
-    return scale >= 8 and scale not in (9, 10, 18) and len(number.as_tuple().digits) >= 16
-
-
-def _exact_places(number: Decimal) -> int:
-    return max(_scale(_EXACT.normalize(number)), 0)
-
-
-def _is_inexact(value: Number) -> bool:
-    """Whether the value's digits come of a division, and nobody wants to read them all."""
-    places = _exact_places(_as_decimal(value))
+def _is_inexact(value: Number, places: int) -> bool:
+    """Whether so many decimals come of a division, and nobody wants to read them all."""
     if isinstance(value, Decimal):
         return places > 6 and is_quotient(value)
     return places > (6 if abs(value) < 1e5 else 2)
 
 
 def _places(value: Number) -> int:
-    return _exact_places(Decimal(str(_rounded(value))) if _is_inexact(value) else _as_decimal(value))
+    places = _exact_places(value)
+    return _exact_places(_rounded(value)) if _is_inexact(value, places) else places
 
 
 def _rounded(value: Number) -> Number:
     """To two decimals or three significant digits, and to enough that 99.999 never reads as a full 100."""
-    if not _exact_places(number := _as_decimal(value)):
+    if not _exact_places(value):
         return value
+    number = _as_decimal(value)
     places = max(2, 2 - number.adjusted())
     while (rounded := _EXACT.quantize(number, Decimal(1).scaleb(-places))) in (1, 100) and number < rounded:
         places += 1
@@ -216,6 +195,8 @@ def _currency_affixes(style: Style, negative: bool) -> tuple[str, str]:
 
 def _without_idle_times(values: Sequence[Any], column: str) -> Sequence[Any]:
     """A column of midnights is a column of days, and a month is not its first day."""
+    if values and is_number(values[0]):
+        return values
     days = [_whole_day(value) for value in values]
     if any(day is None and value is not None for day, value in zip(days, values, strict=True)):
         return values

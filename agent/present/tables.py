@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from agent.present.columns import currency_of, is_number, title_of, unit_of
+from agent.present.columns import holds_amounts, title_of
 from agent.present.numbers import Style, format_column, format_number
 from agent.present.phrases import say
 from agent.present.text import one_line, shorten
@@ -38,7 +38,7 @@ def lay_out(
     result: Result, style: Style, *, max_rows: int, max_columns: int = 20, max_characters: int = 9000
 ) -> Grid:
     """`max_rows` does not count the header; `max_characters` does."""
-    style = Style(style.language, currency_of(result.columns, style.currency))
+    style = style.for_result(result)
     whole = [_read_column(result, at, style, max_rows) for at in range(len(result.columns))[:max_columns]]
     columns = _fit(whole, max_characters)
     rows = tuple(zip(*(column.cells for column in columns), strict=True))[: _room(columns, max_characters)]
@@ -62,12 +62,10 @@ def as_text(grid: Grid) -> str:
 def _read_column(result: Result, at: int, style: Style, max_rows: int) -> _Column:
     name = result.columns[at]
     values = [row[at] for row in result.rows[:max_rows]]
-    present = [value for value in values if value is not None]
-    unit = unit_of(name, values, style.currency)
     return _Column(
         header=shorten(one_line(title_of(name)), _HEADER_LENGTH) or f"#{at + 1}",
-        cells=format_column(values, name, style, unit),
-        numeric=bool(present) and all(map(is_number, present)) and unit != "label",
+        cells=format_column(values, name, style),
+        numeric=holds_amounts(name, values) and any(value is not None for value in values),
     )
 
 

@@ -8,7 +8,7 @@ from typing import Literal
 from agent.answer import Part
 from agent.errors import TallyError
 from agent.knowledge.words import digest
-from agent.present.columns import is_finite, is_number, unit_of
+from agent.present.columns import holds_amounts, is_finite, is_number
 from agent.warehouse.result import Result
 
 Sign = Literal[">", ">=", "<", "<=", "="]
@@ -58,10 +58,6 @@ class Condition:
 
 def measures(result: Result) -> list[int]:
     """The columns that hold amounts, and not names, dates, years or ids."""
-    columns = [[row[at] for row in result.rows] for at in range(len(result.columns))]
     return [
-        at
-        for at, cells in enumerate(columns)
-        if all(cell is None or is_number(cell) for cell in cells)
-        and unit_of(result.columns[at], cells, None) != "label"
+        at for at, name in enumerate(result.columns) if holds_amounts(name, [row[at] for row in result.rows])
     ]

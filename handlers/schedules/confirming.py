@@ -9,8 +9,8 @@ from agent.schedules.plan import Plan
 from agent.schedules.timetable import Timetable
 from agent.schedules.wording import moment_text
 from agent.store.schema import now
-from handlers.buttons import EXPIRED, Press, on_press, replace_buttons
 from handlers.desk import Desk
+from handlers.events.buttons import EXPIRED, Press, on_press, replace_buttons
 from handlers.schedules.blocks import PROPOSAL
 
 

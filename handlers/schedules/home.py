@@ -10,7 +10,7 @@ from agent.schedules.wording import cadence_text, condition_text, moment_text
 from agent.store.schema import now
 from handlers.blocks.text import Block, actions, button, plain, section, small
 from handlers.desk import Desk
-from handlers.slack import Json
+from handlers.slack.api import Json
 
 ACTION = "schedule"
 NONE_YET = (

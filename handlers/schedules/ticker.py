@@ -14,9 +14,9 @@ from agent.schedules.occasion import Occasion, Outcome, postponed
 from agent.schedules.timetable import Schedule, Timetable
 from agent.store.schema import now
 from handlers.desk import Desk
-from handlers.entry import Place
-from handlers.people import NotAdmitted, Unidentified
-from handlers.slack import SlackError, collect
+from handlers.inbox.entry import Place
+from handlers.slack.api import SlackError, collect
+from handlers.slack.people import NotAdmitted, Unidentified
 
 log = structlog.get_logger()
 

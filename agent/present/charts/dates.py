@@ -3,7 +3,6 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from itertools import pairwise
@@ -95,9 +94,9 @@ class Timeline:
 
 def read_timeline(column: str, values: Sequence[Any]) -> Timeline | None:
     """The values as moments, if every one of them is a date, however the warehouse spells it."""
-    moments, grains = [], set()
+    moments, grains, word = [], set(), subject(column)
     for value in values:
-        if not (read := _read(value, subject(column))):
+        if not (read := _read(value, word)):
             return None
         moments.append(read[0])
         grains.add(read[1])
@@ -114,9 +113,10 @@ def _read(value: Any, word: str) -> tuple[datetime, Grain] | None:
         return datetime(value.year, value.month, value.day), "time"
     if is_finite(value) and 0 < value < 10_000 and value == int(value):
         value = str(int(value))
-    with suppress(ValueError):  # such as a thirteenth month
+    try:
         return _read_text(value, word) if isinstance(value, str) else None
-    return None
+    except ValueError:  # such as a thirteenth month
+        return None
 
 
 def _read_text(text: str, word: str) -> tuple[datetime, Grain] | None:

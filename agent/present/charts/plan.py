@@ -1,24 +1,27 @@
-"""Which chart a result can honestly carry, and everything that goes on it."""
+"""Everything that goes on a chart, as data for the drawing process."""
 
 import re
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 from agent.answer import ChartKind, Part
 from agent.present.charts.dates import Timeline
-from agent.present.charts.points import Points, Series, is_placed, keep_points, name_other, read_points
+from agent.present.charts.kinds import (
+    MOST_CATEGORIES,
+    MOST_GROUPED_SERIES,
+    MOST_SERIES,
+    choose_kind,
+    fitting_kinds,
+    scatter_pairs,
+)
+from agent.present.charts.points import Points, Series, keep_points, name_other, read_points
 from agent.present.charts.shape import Dimension, Shape, read_shape
-from agent.present.columns import Unit, currency_of
+from agent.present.columns import Unit
 from agent.present.numbers import Style, format_in_unit, format_number
 from agent.present.phrases import say
 from agent.present.text import shorten
 
-MOST_SERIES = 6
-_MOST_GROUPED_SERIES = 5
-_MOST_CATEGORIES = 20
 _MOST_STACKS = 12
 _MOST_CATEGORY_BARS = 28
-_MOST_SEQUENCE_BARS = 100
 _OTHER_DWARFS_AT = 1.5
 
 
@@ -38,6 +41,7 @@ class ChartPlan:
     notes: tuple[str, ...] = ()
     subtitle: str = ""
     alt_text: str = ""
+    fonts: tuple[str, ...] = ()  # those of the machine's that its text needs; the drawing process finds them
 
     def label(self, at: int) -> str:
         if self.timeline:
@@ -47,17 +51,16 @@ class ChartPlan:
 
 def chart_kinds(part: Part) -> tuple[ChartKind, ...]:
     shape = read_shape(part, Style())
-    return tuple(_fitting_kinds(shape)) if shape else ()
+    return tuple(fitting_kinds(shape)) if shape else ()
 
 
 def plan_chart(part: Part, style: Style, kind: ChartKind | None = None) -> ChartPlan | None:
     """The wanted kind if it fits the result; otherwise the kind that its shape calls for, or none."""
     wanted = kind or part.draft.chart
-    style = Style(style.language, currency_of(part.result.columns, style.currency))
+    style = style.for_result(part.result)
     if wanted == "none" or not (shape := read_shape(part, style)):
         return None
-    kinds = _fitting_kinds(shape)
-    if not (chosen := wanted if wanted in kinds else _choose(shape, kinds)):
+    if not (chosen := choose_kind(shape, wanted)):
         return None
     if chosen == "scatter":
         plan = _plan_scatter(shape, style)
@@ -71,80 +74,14 @@ def plan_chart(part: Part, style: Style, kind: ChartKind | None = None) -> Chart
     return replace(plan, alt_text=_describe(plan))
 
 
-def _fitting_kinds(shape: Shape) -> list[ChartKind]:
-    if len(shape.lead.values) == 1:
-        return ["bar"] if len(shape.drawn) > 1 else []
-    axis = shape.axis if len(shape.lead.present) > 1 else None
-    fits: dict[ChartKind, bool] = {}
-    if axis and len(axis.distinct) > 1 and (shape.split or axis.is_unique or _has_namesakes(shape, axis)):
-        series = min(len(shape.split.distinct), _MOST_GROUPED_SERIES) if shape.split else len(shape.drawn)
-        slots = _count_slots(axis)
-        adds_up = _adds_up(shape) and min(shape.lead.present) >= 0 and max(shape.lead.present) > 0
-        fits["line"] = axis.is_sequence
-        fits["bar"] = slots * series <= _MOST_SEQUENCE_BARS
-        fits["stacked"] = adds_up and bool(shape.split) and slots <= _MOST_SEQUENCE_BARS
-        fits["pie"] = adds_up and not shape.split and _has_few_parts(shape.lead.present)
-    fits["scatter"] = len(_scatter_pairs(shape)) >= 3
-    return [kind for kind, fit in fits.items() if fit]
-
-
-def _has_namesakes(shape: Shape, axis: Dimension) -> bool:
-    """Two tracks in a top ten may share a name. Elsewhere, repeated labels mean rows of raw records."""
-    return not axis.is_sequence and shape.lead.is_sorted and len(axis.distinct) > 0.7 * len(axis.values)
-
-
-def _count_slots(axis: Dimension) -> float:
-    """How many bars wide the axis is, gaps included. Categories are cut to fit, so they count as none."""
-    if not is_placed(axis):
-        return len(axis.distinct) if axis.is_sequence else 0
-    place = axis.timeline.position if axis.timeline else float
-    places = sorted(place(value) for value in axis.distinct if value is not None)
-    nearest = min((b - a for a, b in pairwise(places) if b > a), default=1)
-    return (places[-1] - places[0]) / nearest + 1
-
-
-def _adds_up(shape: Shape) -> bool:
-    return shape.lead.additive and shape.is_complete
-
-
-def _has_few_parts(values: list[float]) -> bool:
-    return len(values) <= MOST_SERIES or sum(sorted(values)[1 - MOST_SERIES :]) >= sum(values) / 2
-
-
-def _scatter_pairs(shape: Shape) -> list[tuple[float, float]]:
-    if len(shape.measures) < 2:
-        return []
-    pairs = zip(shape.measures[0].values, shape.measures[1].values, strict=True)
-    return [(x, y) for x, y in pairs if x is not None and y is not None]
-
-
-def _choose(shape: Shape, kinds: list[ChartKind]) -> ChartKind | None:
-    is_flat = len(set(shape.lead.present)) == 1 and "line" not in kinds
-    if len(shape.lead.values) == 1 or shape.is_listing or is_flat:
-        return None
-    return next((kind for kind in _preferred_kinds(shape) if kind in kinds), None)
-
-
-def _preferred_kinds(shape: Shape) -> list[ChartKind]:
-    axis, rows = shape.axis, len(shape.lead.values)
-    if not axis or not (shape.split or axis.is_unique or shape.lead.is_sorted):
-        return ["scatter"] if rows >= 10 else []
-    if shape.split:
-        is_crowded = len(shape.split.distinct) > 3
-        if len(axis.distinct) > 3:
-            return ["line", "stacked", "bar"] if is_crowded else ["line", "bar"]
-        return ["stacked", "bar", "line"] if is_crowded else ["bar", "line"]
-    if axis.is_sequence:
-        return ["line", "bar"] if rows > (5 if axis.timeline else 12) else ["bar", "line"]
-    return ["scatter", "bar"] if rows > 2 * _MOST_CATEGORIES and not shape.lead.is_sorted else ["bar"]
-
-
 def _plan_scatter(shape: Shape, style: Style) -> ChartPlan:
     across, up = shape.measures[:2]
-    xs, ys = zip(*_scatter_pairs(shape), strict=True)
+    xs, ys = zip(*scatter_pairs(shape), strict=True)
     title = say(style.language, "{y} against {x}", y=up.title, x=_mid_sentence(across.title, style))
     series = (Series(up.title, ys),)
-    return ChartPlan("scatter", title, series, up.unit, style, (), xs, None, across.title, across.unit)
+    return ChartPlan(
+        "scatter", title, series, up.unit, style, positions=xs, x_title=across.title, x_unit=across.unit
+    )
 
 
 def _plan_one_row(shape: Shape, style: Style) -> ChartPlan:
@@ -166,13 +103,13 @@ def _plan_along(axis: Dimension, shape: Shape, kind: ChartKind, part: Part, styl
     if axis.timeline:
         timeline = replace(axis.timeline, moments=points.keys)
         return replace(plan, timeline=timeline, positions=tuple(map(timeline.position, points.keys)))
-    places = points.keys if is_placed(axis) else range(len(points.keys) if axis.is_sequence else 0)
+    places = points.keys if axis.is_placed else range(len(points.keys) if axis.is_sequence else 0)
     return replace(plan, labels=tuple(axis.labels(points.keys, style)), positions=tuple(map(float, places)))
 
 
 def _choose_points(axis: Dimension, shape: Shape, kind: ChartKind, style: Style) -> Points:
-    most = _MOST_GROUPED_SERIES if kind == "bar" else MOST_SERIES
-    points = read_points(shape, axis, style, most, fold=_adds_up(shape))
+    most = MOST_GROUPED_SERIES if kind == "bar" else MOST_SERIES
+    points = read_points(shape, axis, style, most, fold=shape.adds_up)
     *named, last = points.series
     if kind != "stacked" and last.is_other and last.size > _OTHER_DWARFS_AT * max(s.size for s in named):
         return read_points(shape, axis, style, most, fold=False)
@@ -184,11 +121,8 @@ def _arrange_categories(points: Points, shape: Shape, kind: ChartKind, sql: str,
     has_order = bool(re.search(r"\border\s+by\b", sql, re.IGNORECASE)) and kind != "stacked"
     if not has_order and not re.match(r"\W*\d", str(points.keys[0])):
         points = points.largest_first()
-    room = (
-        _MOST_STACKS
-        if kind == "stacked"
-        else min(_MOST_CATEGORIES, _MOST_CATEGORY_BARS // len(points.series))
-    )
+    bars = min(MOST_CATEGORIES, _MOST_CATEGORY_BARS // len(points.series))
+    room = _MOST_STACKS if kind == "stacked" else bars
     if len(points.keys) <= room * 1.25:  # a few more bars are better than a note
         return points
     return keep_points(points, room, has_order and shape.lead.is_sorted and not shape.split, style)

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from agent.present.charts.shape import Dimension, Shape
-from agent.present.columns import is_number
 from agent.present.numbers import Style, format_number
 from agent.present.phrases import say
 
@@ -46,19 +45,10 @@ def read_points(shape: Shape, axis: Dimension, style: Style, most_series: int, f
         points = _pivot(shape, axis, shape.split, style, most_series, fold)
     else:
         points = Points(axis.values, tuple(Series(m.title, m.values) for m in shape.drawn))
-    return _in_sequence(points, style) if is_placed(axis) else points
-
-
-def is_placed(axis: Dimension) -> bool:
-    """Whether each value has its own place along the axis, as dates and hours do."""
-    return bool(axis.timeline) or (
-        axis.is_sequence and all(is_number(v) and -1e15 < v < 1e15 for v in axis.values)
-    )
+    return _in_sequence(points, style) if axis.is_placed else points
 
 
 def keep_points(points: Points, count: int, is_ranked: bool, style: Style) -> Points:
-    if len(points.keys) <= count:
-        return points
     counts = {"shown": count, "total": format_number(len(points.keys), style)}
     if is_ranked:
         note = say(style.language, "Showing the first {shown} of {total}.", **counts)
@@ -81,7 +71,7 @@ def _pivot(shape: Shape, axis: Dimension, split: Dimension, style: Style, most: 
     names = sorted(cells, key=lambda name: -sum(map(abs, cells[name].values())))
     count = len(names) if len(names) <= most else most - fold
     kept, rest, keys = names[:count], names[count:], tuple(axis.distinct)
-    if is_placed(split):
+    if split.is_placed:
         kept.sort(key=lambda name: (name is None, name))
     elif split.is_sequence:
         kept = [name for name in cells if name in kept]

@@ -15,15 +15,20 @@ from functools import cache
 
 from agent.errors import TallyError
 from agent.present.charts.plan import ChartPlan
+from agent.present.phrases import say
 
+# Each waiting chart holds one of the worker's slots, which bounds this queue. The rest wait in the inbox.
 _queue = ThreadPoolExecutor(1, thread_name_prefix="charts")
 
 
 async def draw_chart(plan: ChartPlan) -> bytes:
-    return await asyncio.get_running_loop().run_in_executor(_queue, _draw, plan)
+    image = await asyncio.get_running_loop().run_in_executor(_queue, _draw, plan)
+    if image is None:
+        raise TallyError(say(plan.style.language, "No font on my server can draw the chart's labels."))
+    return image
 
 
-def _draw(plan: ChartPlan) -> bytes:
+def _draw(plan: ChartPlan) -> bytes | None:
     for _ in range(2):  # the process may have been killed since the last chart
         process = drawing_process()
         assert process.stdin and process.stdout

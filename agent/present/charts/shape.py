@@ -1,16 +1,18 @@
 """The shape of a result: what is measured, along what, and split by what. Rows are never merged."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 from agent.answer import Part
 from agent.present import columns
 from agent.present.charts.dates import Timeline, read_timeline
-from agent.present.columns import Unit, is_finite, is_number, subject, title_of, unit_of, words
+from agent.present.columns import Unit, holds_amounts, is_number, subject, title_of, unit_of
 from agent.present.numbers import Style, format_column
 from agent.present.phrases import say
 from agent.present.text import one_line, shorten
@@ -27,11 +29,11 @@ class Measure:
     unit: Unit
     additive: bool
 
-    @property
+    @cached_property
     def present(self) -> list[float]:
         return [value for value in self.values if value is not None]
 
-    @property
+    @cached_property
     def is_sorted(self) -> bool:
         return len(set(self.present)) > 1 and _is_monotonic(self.present)
 
@@ -57,13 +59,19 @@ class Dimension:
     def title(self) -> str:
         return _title(self.name)
 
-    @property
+    @cached_property
     def distinct(self) -> list[Any]:
         return list(dict.fromkeys(self.values))
 
     @property
     def is_unique(self) -> bool:
         return len(self.distinct) == len(self.values)
+
+    @property
+    def is_placed(self) -> bool:
+        """Whether each value has its own place along the axis, as dates and hours do."""
+        are_numbers = self.is_sequence and all(is_number(v) and -1e15 < v < 1e15 for v in self.values)
+        return bool(self.timeline) or are_numbers
 
     def labels(self, values: Sequence[Any], style: Style) -> list[str]:
         none = say(style.language, "(none)")
@@ -86,6 +94,10 @@ class Shape:
     is_listing: bool  # records with many attributes, where a chart is seldom wanted
 
     @property
+    def adds_up(self) -> bool:
+        return self.lead.additive and self.is_complete
+
+    @cached_property
     def drawn(self) -> list[Measure]:
         """The lead, and the measures that can be read on its axis."""
         others = [m for m in self.measures if m is not self.lead and m.shares_axis_with(self.lead)]
@@ -113,16 +125,13 @@ def read_shape(part: Part, style: Style) -> Shape | None:
 def _read_columns(part: Part, style: Style) -> tuple[list[Measure], list[Dimension]]:
     measures, dimensions = [], []
     for at, (name, *values) in enumerate(zip(part.result.columns, *part.result.rows, strict=True)):
-        present = [value for value in values if value is not None]
-        if not present or any(isinstance(value, list | dict | bytes) for value in present):
-            continue
-        if all(isinstance(value, timedelta) for value in present):
+        types = set(map(type, values)) - {type(None)}
+        if types == {timedelta}:
             measures.append(_duration(name, values, at in part.additive))
-        elif all(map(is_number, present)) and (unit := unit_of(name, present, style.currency)) != "label":
-            measures.append(
-                Measure(name, _title(name), tuple(map(_drawable, values)), unit, at in part.additive)
-            )
-        else:
+        elif holds_amounts(name, values):
+            unit = unit_of(name, values, style.currency)
+            measures.append(Measure(name, _title(name), _drawable(values), unit, at in part.additive))
+        elif types.isdisjoint({list, dict, bytes}) and types:
             dimensions.append(_dimension(name, values))
     return [measure for measure in measures if measure.present], dimensions
 
@@ -131,10 +140,10 @@ def _title(name: str) -> str:
     return shorten(one_line(title_of(name)), 80)
 
 
-def _drawable(value: Any) -> float | None:
-    if not is_finite(value) or not -1e100 < value < 1e100:
-        return None
-    return float(value) if abs(float(value)) > 1e-100 else 0.0
+def _drawable(values: Sequence[Any]) -> tuple[float | None, ...]:
+    """Matplotlib's scales overflow near the ends of a float's range."""
+    numbers = (math.nan if v is None or (type(v) is int and abs(v) > 1e100) else float(v) for v in values)
+    return tuple((n if abs(n) > 1e-100 else 0.0) if abs(n) < 1e100 else None for n in numbers)
 
 
 def _duration(name: str, values: list[timedelta | None], additive: bool) -> Measure:
@@ -150,7 +159,7 @@ def _dimension(name: str, values: Sequence[Any]) -> Dimension:
     if timeline := read_timeline(name, [value for value in values if value is not None]):
         moments = iter(timeline.moments)
         return Dimension(name, tuple(None if v is None else next(moments) for v in values), timeline, True)
-    comparable = tuple(None if is_number(value) and not is_finite(value) else value for value in values)
+    comparable = tuple(value if value == value else None for value in values)  # NaN equals nothing
     return Dimension(name, comparable, is_sequence=subject(name) in columns.CALENDAR_WORDS)
 
 
@@ -196,7 +205,7 @@ def _arrange(dimensions: list[Dimension], style: Style) -> tuple[Dimension | Non
     if len(dimensions) < 2:
         return next(iter(dimensions), None), None
     first, second = dimensions[:2]
-    is_full_name = "first" in words(first.name) and "last" in words(second.name)
+    is_full_name = columns.is_full_name([first.name, second.name])
     if len(dimensions) == 2 and not is_full_name and (grid := _as_grid(first, second)):
         return grid
     if first.is_unique and not first.is_sequence and not is_full_name:

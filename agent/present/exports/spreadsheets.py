@@ -4,19 +4,23 @@ import csv
 import re
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
-from decimal import Decimal
+from decimal import Context, Decimal
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from agent.present.columns import is_finite, is_number
-from agent.present.numbers import as_json, format_interval, is_quotient, plain_value
+from agent.present.as_json import as_json, plain_value
+from agent.present.columns import is_finite, is_number, is_quotient
+from agent.present.numbers import format_interval
 from agent.warehouse.result import Row
 
 EXCEL_ROWS = 1_048_575  # below the header
 EXCEL_CELL_LENGTH = 32_767
 _EXCEL_DIGITS = 15
+_AS_EXCEL = Context(prec=_EXCEL_DIGITS)
 _FIRST_EXCEL_DAY = date(1900, 3, 1).toordinal()
+_CSV_WRITES_WELL = {int, date, type(None)}
+_ROWS_MEASURED = 200  # for the widths of the columns
 _STARTS_A_FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\ufeff]*[=+\-@＝＋－＠]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 _DATE_AS_TEXT = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d{1,3})?)?")
@@ -62,14 +66,14 @@ class CsvSheet(Sheet):
         self._writer = csv.writer(self._file)
 
     def add(self, row: Row) -> None:
-        self._writer.writerow([self._cell(value) for value in row])
+        self._writer.writerow([cell if type(cell) in _CSV_WRITES_WELL else self._cell(cell) for cell in row])
 
     def close(self, note: str) -> None:
         self._file.close()  # a note would be read as one more row
 
     def _cell(self, value: Any) -> str:
         text = self._text(self._local(value))
-        if is_finite(value) or not _STARTS_A_FORMULA.match(text) or _NEGATIVE_NUMBER.fullmatch(text):
+        if not _STARTS_A_FORMULA.match(text) or is_finite(value) or _NEGATIVE_NUMBER.fullmatch(text):
             return text
         return "'" + text
 
@@ -94,13 +98,13 @@ class XlsxSheet(Sheet):
         self._at = 0
 
     def add(self, row: Row) -> None:
-        for column, value in enumerate(map(self._local, row)):
+        for column, value in enumerate(row):
             if self._at == 0:
                 self._write_text(column, value, self._header)
             elif value is not None:
-                self._write(column, _read_date(value))
-            if self._at < 200:
-                self._widths[column] = max(self._widths.get(column, 8), len(_as_text(value)))
+                self._write(column, _read_date(value) if isinstance(value, str) else self._local(value))
+        if self._at < _ROWS_MEASURED:
+            self._measure(row)
         self._at += 1
 
     def close(self, note: str) -> None:
@@ -112,6 +116,10 @@ class XlsxSheet(Sheet):
         if note:
             self._book.add_worksheet("Note").write_string(0, 0, note)
         self._book.close()
+
+    def _measure(self, row: Row) -> None:
+        for column, value in enumerate(row):
+            self._widths[column] = max(self._widths.get(column, 8), len(_as_text(self._local(value))))
 
     def _write(self, column: int, value: Any) -> None:
         if isinstance(value, bool):
@@ -159,12 +167,12 @@ def _as_clock(interval: timedelta) -> str:
     return f"{hours}:{str(rest).removeprefix('0:')}"
 
 
-def _read_date(value: Any) -> Any:
+def _read_date(text: str) -> date | str:
     """SQLite keeps dates as text."""
-    if isinstance(value, str) and (found := _DATE_AS_TEXT.fullmatch(value)):
+    if found := _DATE_AS_TEXT.fullmatch(text):
         with suppress(ValueError):
-            return (datetime if found[1] else date).fromisoformat(value)
-    return value
+            return (datetime if found[1] else date).fromisoformat(text)
+    return text
 
 
 def _is_excel_number(value: int | float | Decimal) -> bool:
@@ -173,8 +181,8 @@ def _is_excel_number(value: int | float | Decimal) -> bool:
         return abs(value) < 10**_EXCEL_DIGITS
     if isinstance(value, float) or not value.is_finite():
         return is_finite(value)
-    digits = len("".join(map(str, value.as_tuple().digits)).rstrip("0"))
-    return -300 < value.adjusted() < _EXCEL_DIGITS and (digits <= _EXCEL_DIGITS or is_quotient(value))
+    is_in_range = -300 < value.adjusted() < _EXCEL_DIGITS
+    return is_in_range and (_AS_EXCEL.plus(value) == value or is_quotient(value))
 
 
 def _is_excel_time(value: Any) -> bool:

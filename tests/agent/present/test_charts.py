@@ -13,7 +13,9 @@ from PIL import Image
 
 from agent.answer import Draft, Part
 from agent.errors import TallyError
+from agent.present.charts.drawing import fonts
 from agent.present.charts.drawing.figure import draw_figure, draw_png
+from agent.present.charts.drawing.fonts import legible
 from agent.present.charts.plan import chart_kinds, plan_chart
 from agent.present.charts.process import draw_chart, drawing_process
 from agent.present.numbers import Style
@@ -96,6 +98,27 @@ def test_chinese_japanese_korean_and_accents_have_glyphs(language):
         warnings.simplefilter("always")
         draw_png(bars("北京 臺灣", "とうきょう", "서울", "Łódź Việt Ελλάδα Київ", language=language))
     assert not missing
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_script_that_only_another_font_has_is_drawn_in_it():
+    plan = legible(bars("𝐀𝐁", "b"))  # matplotlib's own fonts for mathematics have these
+    assert plan.fonts and draw_png(plan)
+
+
+def test_a_symbol_without_a_font_is_left_out():
+    assert legible(bars("Tea \U0010fffd", "Mugs")).labels == ("Mugs", "Tea")
+
+
+@pytest.mark.parametrize("label", ["Tea \U00016b00", "\U0010fffd", "Mugs\U0010fffd"])
+def test_a_chart_whose_labels_cannot_be_read_is_not_drawn(label, monkeypatch):
+    monkeypatch.setattr(fonts, "_family_with", lambda character: "")
+    assert legible(bars(label, "Mugs")) is None
+
+
+async def test_the_asker_is_told_of_a_missing_font():
+    with pytest.raises(TallyError, match="No font"):
+        await draw_chart(bars("\U0010fffd", "Mugs"))
 
 
 def test_dollar_signs_are_not_mathematics():

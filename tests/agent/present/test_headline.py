@@ -10,6 +10,10 @@ JOINED = "FROM orders o JOIN customers c ON c.id = o.customer_id"
 CANADA = f"SELECT SUM(total) AS revenue {JOINED} WHERE c.country = 'Canada'"
 AVERAGES = "SELECT region, AVG(total) AS mean FROM orders GROUP BY region ORDER BY region"
 MOST_ORDERS = f"SELECT c.name, COUNT(*) AS orders {JOINED} GROUP BY c.id ORDER BY orders DESC LIMIT 1"
+BY_NAME = BY_COUNTRY.replace("revenue DESC", "c.country")
+YEARS = "SELECT strftime('%Y', placed_on) AS year, SUM(total) AS revenue FROM orders GROUP BY 1 ORDER BY 1"
+NORTH = "SELECT {} * SUM(region = 'north') / COUNT(*) AS share FROM orders"
+IN_TWO = "SELECT 'EUR' AS currency, SUM(total) AS revenue FROM orders UNION ALL SELECT 'JPY', 9"
 
 CASES = [
     ("revenue", REVENUE, "Revenue was {revenue:money}.", "Revenue was $1,665.50."),
@@ -47,11 +51,46 @@ CASES = [
         "There is no single winner: 2 tie for first place. Orders: 2.",
     ),
     ("braces", "SELECT '{revenue}' AS label", "It is {label}.", "It is {revenue}."),
+    ("a fraction", NORTH.format("1.0"), "North has {share:percent}.", "Share: 0.6"),
+    ("a fraction with a sign", NORTH.format("1.0"), "North has {share}%.", "Share: 0.6"),
+    ("a share", NORTH.format("100.0"), "North has {share:percent} percent.", "North has 60%."),
+    ("a small share", "SELECT 100.0 * 1 / 200 AS share", "It has {share:percent}.", "It has 0.5%."),
+    ("a typed dollar", REVENUE, "It was ${revenue}.", "It was $1,665.50."),
+    ("a typed euro", "SELECT -5.5 AS revenue", "It was €{revenue:money}.", "It was -€5.50."),
+    ("euros", "SELECT 5 AS revenue_eur", "It was {revenue_eur:money}.", "It was 5."),
+    ("in cents", "SELECT 1530 AS price_cents", "It was {price_cents:money}.", "Price cents: 1,530"),
+    ("two currencies", IN_TWO, "The most was {revenue:max:money}.", "Currency, Revenue: 2 rows"),
+    ("first by name", BY_NAME, "{country} led with {revenue}.", "Country, Revenue: 3 rows"),
+    ("last by name", BY_NAME, "{country:last} led with {revenue:last}.", "USA led with $1,200."),
+    ("a peak", YEARS, "It peaked in {year} at {revenue:max}.", "Year, Revenue: 3 rows"),
+    ("a span", YEARS, "{year} to {year:last} peaked at {revenue:max}.", "2023 to 2025 peaked at $1,200."),
+    ("both ends", BY_COUNTRY, "{country}: {revenue}, not {revenue:min}.", "USA: $1,200, not $115."),
+    ("a part for the whole", YEARS, "Revenue was {revenue}.", "Year, Revenue: 3 rows"),
+    ("a counted count", "SELECT COUNT(*) AS buyers FROM customers", "We have {rows}.", "Buyers: 3"),
+    ("nobody", "SELECT name FROM customers", "No customers are left.", "Name: 3 rows"),
+    ("a move in German", "SELECT -5 AS change", "Der Umsatz stieg um {change}.", "Change: -5"),
+    ("a winner", "SELECT 1 AS us, 5 AS them", "We ({us}) outsold them ({them}).", "Us: 1 · Them: 5"),
+    ("moved by", "SELECT 5 AS change", "It changed by {change:change}.", "It changed by +5."),
+    ("a renamed id", "SELECT id AS best FROM (SELECT 12345 AS id)", "It is {best}.", "It is 12345."),
+    (
+        "a tie of ids",
+        MOST_ORDERS.replace("c.name", "c.id"),
+        "Customer {id} did.",
+        "There is no single winner: 2 tie for first place. Orders: 2.",
+    ),
+    (
+        "revenue but for canada",
+        CANADA.replace("= 'Canada'", "NOT IN ('Canada')"),
+        "Revenue was {revenue}.",
+        "Revenue was $1,315 (excluding Canada).",
+    ),
+    ("either", f"{CANADA} OR c.country = 'France'", "", "Revenue: $465.50 (Canada; France)"),
+    ("one column's filter", f"SELECT ({CANADA}) AS part, 9 AS whole", "", "Part: 350.5 · Whole: 9"),
 ]
 
 
 async def test_code_has_the_last_word_on_the_headline(open_shop, model):
-    shop = await open_shop({"currency": "USD"})
+    shop = await open_shop({"currency": "USD"}, questions_per_minute=len(CASES))
     written = []
     for question, sql, template, _ in CASES:
         model.script(call("answer", sql=sql, headline=template))

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.present.numbers import Style, format_column, format_number, format_short, format_value, plain_value
-from tests.agent.present.results import CELLS
+from agent.present.as_json import plain_value
+from agent.present.numbers import Style, format_column, format_number, format_short, format_value
+from tests.agent.present.results import CELLS, result_of
 
 DOLLARS = Style("en", "USD")
 
@@ -65,6 +66,15 @@ def test_values_read_as_people_expect(column, value, shown):
 
 def test_money_has_no_sign_unless_the_team_has_a_currency():
     assert format_value(1234.5, "revenue", Style()) == "1,234.50"
+
+
+@pytest.mark.parametrize(
+    ("where", "currency"),
+    [("currency = 'EUR'", None), ("o.ccy IN ('JPY')", None), ("currency = 'usd'", "USD"), ("a = 'b'", "USD")],
+)
+def test_rows_chosen_by_another_currency_are_not_in_the_teams(where, currency):
+    result = result_of("revenue", [[5]], f"SELECT SUM(total) AS revenue FROM orders o WHERE {where}")
+    assert DOLLARS.for_result(result).currency == currency
 
 
 def test_numbers_follow_the_language():

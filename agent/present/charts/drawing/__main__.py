@@ -1,21 +1,21 @@
-"""The drawing process: plans in, images out, until Tally closes the pipe."""
+"""The drawing process: plans in, images out (None for one that has no font), until Tally closes the pipe."""
 
 import gc
 import pickle
 import sys
-import warnings
 from contextlib import suppress
 
 from matplotlib import rcdefaults
 
 from agent.present.charts.drawing.figure import draw_png
+from agent.present.charts.drawing.fonts import legible
 
 rcdefaults()  # whatever the machine's matplotlibrc says
-warnings.filterwarnings("ignore", "Glyph .* missing")  # it would put characters of the data in the log
 gc.freeze()
 
 with suppress(EOFError, BrokenPipeError):
     while True:
-        pickle.dump(draw_png(pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+        plan = legible(pickle.load(sys.stdin.buffer))
+        pickle.dump(plan and draw_png(plan), sys.stdout.buffer)
         sys.stdout.buffer.flush()
         gc.collect()  # a figure is a cycle that holds megabytes of pixels

@@ -17,7 +17,7 @@ _PAD = 14
 
 
 def draw_rows(plan: ChartPlan) -> Page:
-    letters = Lettering(plan.style.language)
+    letters = Lettering(plan)
     labels = [letters.wrap(label, _LABEL_ROOM, 3 if len(plan.labels) <= 12 else 2) for label in plan.labels]
     bars = 1 if plan.kind == "stacked" else len(plan.series)
     row = max(LINE * max(map(count_lines, labels)) + 12, LINE * bars / _FILL, min(480 / len(labels), 90))

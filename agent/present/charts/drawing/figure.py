@@ -36,7 +36,7 @@ def draw_figure(plan: ChartPlan) -> Figure:
 def _suits_columns(plan: ChartPlan) -> bool:
     """Labels are never turned or skipped: where they lack room side by side, the bars lie down."""
     room = (INNER_WIDTH - 220) / (len(plan.labels) + 0.2) - 20
-    widest = max(map(Lettering(plan.style.language).width, plan.labels))
+    widest = max(map(Lettering(plan).width, plan.labels))
     return len(plan.labels) <= 12 and widest <= min(room, 300)
 
 
@@ -50,7 +50,7 @@ def _draw_pie(plan: ChartPlan) -> Page:
     axes.pie(shares, colors=colors, startangle=90, counterclock=False, wedgeprops={"ec": "white", "lw": 3})
     axes.set(xlim=(-1.01, 1.01), ylim=(-1.01, 1.01))
     amounts = name_bars(plan, bar_ends(plan, range(len(values)), 1))
-    page.letters = Lettering(plan.style.language, _PIE_LETTERS)
+    page.letters = Lettering(plan, _PIE_LETTERS)
     x = MARGIN + _PIE_SIZE + 92
     for at, (label, share, amount) in enumerate(zip(plan.labels, shares, amounts, strict=True)):
         y = (page.top + page.bottom) / 2 + _PIE_ROW * ((len(values) - 1) / 2 - at) + 20

@@ -1,12 +1,14 @@
-"""Fonts, and text measured and broken to fit. Sizes are in pixels."""
+"""Text measured and broken to fit. Sizes are in pixels."""
 
 import re
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from matplotlib.backends.backend_agg import RendererAgg
-from matplotlib.font_manager import FontEntry, FontProperties, fontManager
-from noto_cjk_sans_otc import FONT_PATH
+from matplotlib.font_manager import FontProperties
+
+from agent.present.charts.drawing.fonts import font_for
+from agent.present.charts.plan import ChartPlan
 
 DPI = 72  # so that a point is a pixel
 SIZE = 24
@@ -14,13 +16,12 @@ LINE = 30
 INK = "#1d2329"
 MUTED = "#59636e"
 
-_CJK_FACES = {"ja": 0, "ko": 1, "zh": 2}  # the same character is drawn differently in each
 _MEASURER = RendererAgg(1, 1, DPI)
 
 
 class Lettering:
-    def __init__(self, language: str, size: int = SIZE, bold: bool = False) -> None:
-        self.font = _font(_CJK_FACES.get(language, _CJK_FACES["zh"]), size, bold)
+    def __init__(self, plan: ChartPlan, size: int = SIZE, bold: bool = False) -> None:
+        self.font = font_for(plan.style.language, plan.fonts, size, bold)
 
     def look(self, color: str = INK) -> dict[str, Any]:
         """Arguments for any matplotlib call that draws text. A `$` stays a dollar sign."""
@@ -51,16 +52,6 @@ class Lettering:
 
 def count_lines(text: str) -> int:
     return text.count("\n") + 1
-
-
-@cache
-def _font(face: int, size: int, bold: bool) -> FontProperties:
-    """Both fonts come in packages, so a chart looks the same on a machine that has none."""
-    name, weight = f"Tally CJK {face}", 700 if bold else 400
-    fontManager.ttflist.append(
-        FontEntry(str(FONT_PATH), index=face, name=name, weight=weight, size="scalable")
-    )
-    return FontProperties(family=["DejaVu Sans", name], size=size, weight=weight)
 
 
 @lru_cache(maxsize=4096)

@@ -25,9 +25,9 @@ class Page:
     """A figure just tall enough for its title, legend and notes around a plot of the given height."""
 
     def __init__(self, plan: ChartPlan, plot_height: float) -> None:
-        self.letters = Lettering(plan.style.language)
+        self.letters = Lettering(plan)
         self.colors = [OTHER if series.is_other else COLORS[at] for at, series in enumerate(plan.series)]
-        heading = Lettering(plan.style.language, 32, bold=True)
+        heading = Lettering(plan, 32, bold=True)
         title = heading.wrap(plan.title, INNER_WIDTH, 2)
         subtitle = self.letters.wrap(plan.subtitle, INNER_WIDTH, 2)
         notes = self.letters.wrap(" ".join(plan.notes), INNER_WIDTH, 4)
