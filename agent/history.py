@@ -9,6 +9,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from agent.answer import Answer
+from agent.gold.wording import question_key
 from agent.question import Question
 from agent.store.answers import answers
 from agent.store.database import Store
@@ -21,6 +22,7 @@ ERASED = {
     "session": "",
     "asker": "",
     "question": "",
+    "question_key": "",
     "private": True,
     "turn": None,
     "answer": "",
@@ -48,6 +50,7 @@ class History:
             "session": question.session,
             "asker": answer.asker,
             "question": answer.question,
+            "question_key": question_key(answer.question),
             "status": answer.status,
             "private": answer.private,
             "verified": answer.verified,

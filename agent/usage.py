@@ -1,14 +1,13 @@
 """How much Tally is used, and how well it does."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
 
 import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncConnection
 
-from agent.gold.votes import standing_votes
+from agent.gold.review.votes import count_votes
 from agent.store.answers import answers
 from agent.store.database import Store
 
@@ -46,7 +45,7 @@ async def totals_since(store: Store, since: datetime) -> Totals:
     async with store.read() as db:
         found = (await db.execute(sums.where(recent))).one()
         times = [await _time_at(db, recent, math.ceil(found[0] * share)) for share in (0.5, 0.95)]
-        votes = Counter(vote.kind for vote in await standing_votes(db) if vote.created_at >= since)
+        votes = await count_votes(db, since)
     return Totals(*[*found, *times, votes["up"], votes["down"]])
 
 

@@ -1,8 +1,11 @@
 """An entry of the gold set: a question, its SQL, and what curators have made of them."""
 
 import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime
+from pathlib import Path
 from typing import Literal
 
 import sqlalchemy as sa
@@ -12,14 +15,16 @@ from agent.answer import Answer, ChartKind, Draft
 from agent.gold.wording import question_key
 from agent.store.answers import answers
 from agent.store.database import Store
-from agent.store.gold import gold
+from agent.store.gold import gold, rated
 from agent.store.schema import now
+from agent.warehouse.gate import Warehouse
 
 Status = Literal["candidate", "verified", "rejected", "suspended"]
 Origin = Literal["public", "private", "curator"]  # once verified, a question is the curator's
 TRUSTED = ("verified", "suspended")
 # An answer of several parts is kept as several statements, which the gate never accepts as one query.
 BETWEEN_PARTS = "\n;\n"
+USUAL_PORTS = {"postgres": 5432, "mysql": 3306}
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,9 @@ class Entry:
         return split_queries(self.sql)
 
 
+EVERY_FIELD = sa.select(*(gold.c[name] for name in Entry.__dataclass_fields__))
+
+
 def split_queries(sql: str) -> list[str]:
     return sql.split(BETWEEN_PARTS) if sql else []
 
@@ -58,37 +66,86 @@ def sql_of(answer: Answer) -> str:
     return BETWEEN_PARTS.join(tidy(part.draft.sql) for part in answer.parts)
 
 
-async def entry_of(db: AsyncConnection, answer: Answer) -> Entry:
-    """The entry that an answer belongs under. It is new and not yet saved if there is none."""
-    replayed = await load(db, gold.c.id == answer.gold_id) if answer.gold_id else []
-    same = [entry for entry in await load_question(db, answer.question) if entry.sql == sql_of(answer)]
-    if found := replayed + same:
-        return found[0]
-    asked_at = await db.scalar(sa.select(answers.c.created_at).where(answers.c.id == answer.id)) or now()
+def name_of(warehouse: Warehouse) -> str:
+    """Where the warehouse is. Another role, password or driver leaves this as it is."""
+    url, port = warehouse.dialect.url, USUAL_PORTS.get(warehouse.dialect.name)
+    if port is None:
+        return str(Path(url.database or "").expanduser().resolve())
+    host = (url.host or "localhost").lower().replace("127.0.0.1", "localhost")
+    # A pooler such as Supabase's serves many databases at one address, and `role.project` picks one.
+    project = (url.username or "").partition(".")[2]
+    routes = [str(url.query.get(key, "")) for key in ("host", "port", "dbname", "service", "unix_socket")]
+    return " ".join(filter(None, [f"{host}:{url.port or port}/{url.database or ''}", project, *routes]))
+
+
+def in_warehouse(warehouse: Warehouse) -> sa.ColumnElement[bool]:
+    """SQL that is right for one database may run on another and be wrong, so each has its own gold set."""
+    return gold.c.warehouse.in_((name_of(warehouse), ""))
+
+
+def has_id(key: str) -> sa.ColumnElement[bool]:
+    """An entry goes by its own id, and by that of each rated answer under it."""
+    return (gold.c.id == key) | gold.c.id.in_(
+        sa.select(rated.c.gold_id).filter_by(answer_id=key).correlate(None)
+    )
+
+
+class Entries:
+    """One warehouse's entries in the store."""
+
+    def __init__(self, store: Store, warehouse: Warehouse) -> None:
+        self.store, self.warehouse_name, self.ours = store, name_of(warehouse), in_warehouse(warehouse)
+
+    @asynccontextmanager
+    async def changing(self, *, rulings: bool) -> AsyncIterator[AsyncConnection]:
+        """A transaction. Only a change to `rulings` makes every process read the verified queries again."""
+        async with self.store.write() as db:
+            # The counter's row lock puts the writers of all processes in a line.
+            await self.store.bump_version(db, "votes")
+            yield db
+            if rulings:
+                await self.store.bump_version(db, "gold")
+
+    async def read(self, *conditions: sa.ColumnElement[bool]) -> list[Entry]:
+        async with self.store.read() as db:
+            return await self.load(db, *conditions)
+
+    async def load(self, db: AsyncConnection, *conditions: sa.ColumnElement[bool]) -> list[Entry]:
+        wanted = EVERY_FIELD.where(self.ours, *conditions).order_by(gold.c.question, gold.c.id)
+        return [Entry(*row) for row in await db.execute(wanted)]
+
+    async def of_question(self, db: AsyncConnection, question: str) -> list[Entry]:
+        return await self.load(db, gold.c.question_key == question_key(question))
+
+    async def of_answer(self, db: AsyncConnection, answer: Answer) -> Entry:
+        """The entry that an answer belongs under. It is new and not yet saved if there is none."""
+        replayed = await self.load(db, gold.c.id == answer.gold_id) if answer.gold_id else []
+        same = [entry for entry in await self.of_question(db, answer.question) if entry.sql == sql_of(answer)]
+        if found := replayed + same:
+            return found[0]
+        asked_at = await db.scalar(sa.select(answers.c.created_at).where(answers.c.id == answer.id))
+        return _candidate(answer, (asked_at or now()).date())
+
+    async def save(self, db: AsyncConnection, *entries: Entry) -> None:
+        rows = [
+            vars(entry) | {"question_key": question_key(entry.question), "warehouse": self.warehouse_name}
+            for entry in entries
+        ]
+        insert = self.store.insert(gold)
+        newer = {column.name: insert.excluded[column.name] for column in gold.c if not column.primary_key}
+        if rows:
+            await db.execute(insert.on_conflict_do_update(index_elements=["id"], set_=newer), rows)
+
+
+def _candidate(answer: Answer, asked_on: date) -> Entry:
     draft = answer.parts[0].draft if len(answer.parts) == 1 else Draft("")
-    details = (draft.headline, draft.chart, answer.language, asked_at.date())
-    origin: Origin = "private" if answer.private else "public"
-    return Entry(answer.question, sql_of(answer), "candidate", *details, origin, answer.asker)
-
-
-async def load(db: AsyncConnection, *conditions: sa.ColumnElement[bool]) -> list[Entry]:
-    columns = [gold.c[name] for name in Entry.__dataclass_fields__]
-    rows = await db.execute(sa.select(*columns).where(*conditions).order_by(gold.c.question, gold.c.id))
-    return [Entry(*row) for row in rows]
-
-
-async def load_question(db: AsyncConnection, question: str) -> list[Entry]:
-    return await load(db, gold.c.question_key == question_key(question))
-
-
-async def save(store: Store, db: AsyncConnection, *entries: Entry) -> None:
-    rows = [vars(entry) | {"question_key": question_key(entry.question)} for entry in entries]
-    insert = store.insert(gold)
-    newer = {column.name: insert.excluded[column.name] for column in gold.c if not column.primary_key}
-    if rows:
-        await db.execute(insert.on_conflict_do_update(index_elements=["id"], set_=newer), rows)
-
-
-async def take_turn(store: Store, db: AsyncConnection) -> None:
-    """Start every change with this. The counter's row lock puts writers of all processes in a line."""
-    await store.bump_version(db, "votes")
+    return Entry(
+        answer.question,
+        sql_of(answer),
+        headline=draft.headline,
+        chart=draft.chart,
+        language=answer.language,
+        asked_on=asked_on,
+        origin="private" if answer.private else "public",
+        asked_by=answer.asker,
+    )

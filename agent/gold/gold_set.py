@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from datetime import date
 from itertools import islice
 
+import sqlalchemy as sa
+import structlog
+
 from agent.answer import Answer
-from agent.gold import entries
-from agent.gold.entries import Entry
+from agent.gold import adoption
+from agent.gold.entries import Entries, Entry
 from agent.gold.importing import ImportReport, VerifiedQuery, add_queries
 from agent.gold.replay.filling import Replay
 from agent.gold.replay.library import Library
@@ -16,9 +19,11 @@ from agent.gold.replay.stored_values import Values
 from agent.gold.replay.templates import Templates
 from agent.gold.review.queue import Queue
 from agent.gold.review.rulings import Review
+from agent.gold.review.suspensions import Suspensions
 from agent.gold.review.visibility import may_suggest
 from agent.gold.review.votes import Votes
 from agent.knowledge.search import Knowledge
+from agent.knowledge.topic import Topic
 from agent.periods import Calendar
 from agent.store.database import Store
 from agent.store.gold import gold
@@ -27,19 +32,21 @@ from agent.warehouse.gate import Warehouse
 
 __all__ = ["GoldSet", "Replay", "VerifiedQuery"]
 
+log = structlog.get_logger()
+
 MAX_SUGGESTIONS_TRIED = 200
 
 
 class GoldSet:
     def __init__(self, store: Store, warehouse: Warehouse, knowledge: Knowledge, calendar: Calendar) -> None:
-        self._store, self._warehouse = store, warehouse
+        self._entries, self._warehouse = Entries(store, warehouse), warehouse
         self._templates = Templates(warehouse, calendar)
         self._replayer = Replayer(warehouse, self._templates, Values(warehouse, knowledge), calendar)
-        self._votes = Votes(store)
-        self._library, self._version = Library([]), 0
-        self._loading = asyncio.Lock()
-        self.review = Review(store, warehouse, self._templates)
-        self.queue = Queue(store, warehouse, knowledge)
+        self._votes = Votes(self._entries)
+        self._library = Topic(store, "gold", self._load_library, Library([]))
+        self._suspensions = Suspensions(self._entries, warehouse, self._templates)
+        self.review = Review(self._entries, warehouse, self._templates)
+        self.queue = Queue(self._entries, warehouse, knowledge)
 
     async def vote(self, answer: Answer, voter: str, up: bool, comment: str = "", mark: str = "") -> str:
         """`mark` tells one person's several reactions apart. Returns the entry's id."""
@@ -59,11 +66,36 @@ class GoldSet:
         return await self._votes.is_disputed(sql)
 
     async def add_verified(self, queries: Sequence[VerifiedQuery]) -> ImportReport:
-        return await add_queries(queries, self._store, self._templates, self._warehouse.indexing_access())
+        return await add_queries(queries, self._entries, self._templates)
 
-    async def entries(self) -> list[Entry]:
-        async with self._store.read() as db:
-            return await entries.load(db)
+    async def entries(self, *conditions: sa.ColumnElement[bool]) -> list[Entry]:
+        return await self._entries.read(*conditions)
+
+    async def check_schema(self, only: str | None = None) -> list[Entry]:
+        """Suspend what no longer runs, and restore what runs again. Returns the newly suspended."""
+        return await self._suspensions.check(only)
+
+    async def restore(self) -> None:
+        await self._suspensions.restore()
+
+    async def left_behind(self) -> str:
+        """What to tell someone whose verified queries all belong to other warehouses. Otherwise empty."""
+        others = [
+            f"{name} has {count:,}"
+            for name, count in (await adoption.other_warehouses(self._entries)).items()
+            if count
+        ]
+        if not others or await self.entries(gold.c.status == "verified"):
+            return ""
+        return (
+            f"This warehouse has no verified queries, and {', '.join(others)}. "
+            "If it is the same database at a new address, run `tally gold adopt`."
+        )
+
+    async def adopt(self, name: str | None) -> int:
+        moved = await adoption.adopt(self._entries, name)
+        await self.check_schema()
+        return moved
 
     def describe_slots(self, entry: Entry) -> str:
         """As replay sees the question: "revenue for {value} {period}". Empty if it is never replayed."""
@@ -73,7 +105,7 @@ class GoldSet:
     async def replay(
         self, text: str, access: Access, today: date, language: str = "en", leave_out: LeaveOut | None = None
     ) -> Replay | None:
-        library = await self._current_library()
+        library = await self._library.current()
         if not library.verified:
             return None
         attempt = Attempt(self._replayer, text, access, today, language)
@@ -81,7 +113,7 @@ class GoldSet:
 
     async def suggestions(self, access: Access, near: str | None = None, limit: int = 4) -> list[str]:
         """Verified questions that this asker can run, one from each family."""
-        library = await self._current_library()
+        library = await self._library.current()
         tried = library.nearest(near)[:MAX_SUGGESTIONS_TRIED]
         return list(islice((entry.question for entry in tried if self._suits(entry, access)), limit))
 
@@ -89,11 +121,9 @@ class GoldSet:
         template = self._templates.usable(entry, access)
         return template is not None and may_suggest(template, self._warehouse, access)
 
-    async def _current_library(self) -> Library:
-        version = (await self._store.versions()).get("gold", 0)
-        async with self._loading:
-            if version > self._version:
-                async with self._store.read() as db:
-                    self._library = Library(await entries.load(db, gold.c.status != "candidate"))
-                self._version = version
-        return self._library
+    async def _load_library(self) -> Library:
+        await adoption.claim_unowned(self._entries)
+        ruled = await self.entries(gold.c.status != "candidate")
+        if not ruled and (news := await self.left_behind()):
+            log.warning("gold_set_elsewhere", reason=news)
+        return await asyncio.to_thread(Library, ruled)

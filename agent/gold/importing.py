@@ -7,13 +7,10 @@ from datetime import date
 
 from agent.answer import ChartKind
 from agent.errors import TallyError
-from agent.gold import entries
-from agent.gold.entries import TRUSTED, Entry, Status, tidy
+from agent.gold.entries import TRUSTED, Entries, Entry, Status, tidy
 from agent.gold.replay.templates import Templates
 from agent.gold.review.changes import acting
 from agent.gold.wording import question_key, words_of
-from agent.store.database import Store
-from agent.warehouse.access import Access
 from agent.warehouse.errors import QueryError, WarehouseDown
 
 MAX_QUESTION_CHARACTERS = 4000
@@ -40,17 +37,16 @@ class ImportReport:
 
 
 async def add_queries(
-    queries: Sequence[VerifiedQuery], store: Store, templates: Templates, access: Access
+    queries: Sequence[VerifiedQuery], entries: Entries, templates: Templates
 ) -> ImportReport:
     _refuse_rivals(queries)
-    async with store.read() as db:
-        known = {(question_key(entry.question), entry.sql): entry for entry in await entries.load(db)}
-    tried: set[str] = set()
+    known = {(question_key(entry.question), entry.sql): entry for entry in await entries.read()}
+    working: set[str] = set()
     pairs = [(query, known.get((question_key(query.question), tidy(query.sql)))) for query in queries]
-    changed = [new for q, old in pairs if (new := await _prepare(q, old, templates, access, tried)) != old]
+    changed = [new for query, old in pairs if (new := await _prepare(query, old, templates, working)) != old]
     updated = 0
     if changed:
-        async with acting(store, "") as action:
+        async with acting(entries, by="") as action:
             updated = await action.put_many(changed)
     return ImportReport(len(changed) - updated, updated, len(queries) - len(changed))
 
@@ -71,12 +67,10 @@ def _refuse_rivals(queries: Sequence[VerifiedQuery]) -> None:
             raise TallyError(f"{_name(query)}: the same question has other SQL at {_name(other)}. Keep one.")
 
 
-async def _prepare(
-    query: VerifiedQuery, old: Entry | None, templates: Templates, access: Access, tried: set[str]
-) -> Entry:
+async def _prepare(query: VerifiedQuery, old: Entry | None, templates: Templates, working: set[str]) -> Entry:
     try:
         entry = _entry(query, old)
-        return await _tested(entry, templates, access, tried) if entry.status in TRUSTED else entry
+        return await _tested(entry, templates, working) if entry.status in TRUSTED else entry
     except WarehouseDown:
         raise
     except TallyError as error:
@@ -97,16 +91,14 @@ def _entry(query: VerifiedQuery, old: Entry | None) -> Entry:
     )
 
 
-async def _tested(entry: Entry, templates: Templates, access: Access, tried: set[str]) -> Entry:
+async def _tested(entry: Entry, templates: Templates, working: set[str]) -> Entry:
     try:
         verified = templates.as_verified(entry)
-        if verified.family not in tried:
-            await templates.try_out(entry.sql, access)
+        await templates.try_out(verified, working)
     except QueryError as error:
         if entry.status == "suspended":
             return replace(entry, problem=str(error))
         raise
-    tried.add(verified.family)
     return verified
 
 

@@ -22,5 +22,10 @@ answers = sa.Table(
     sa.Column("turn", sa.Text),  # what the thread remembers of it, if anything
     sa.Column("answer", sa.Text, nullable=False),
     sa.Column("trace", sa.Text, nullable=False),
+    sa.Column("question_key", sa.Text, nullable=False, server_default=""),
     sa.Index(None, "session", "created_at"),
+    # The curators' queue counts and samples questions from this index alone.
+    sa.Index(
+        "ix_tally_answers_by_question", "question_key", "private", "created_at", "status", "verified", "id"
+    ),
 )

@@ -27,6 +27,7 @@ gold = sa.Table(
     sa.Column("core", sa.Text, nullable=False, server_default=""),
     sa.Column("shape", sa.Text, nullable=False, server_default=""),
     sa.Column("family", sa.Text, nullable=False, server_default=""),
+    sa.Column("warehouse", sa.Text, nullable=False, server_default=""),  # empty until one has claimed it
 )
 
 # A copy of each rated answer, since history expires and the gold set does not.
@@ -42,6 +43,7 @@ rated = sa.Table(
     sa.Column("groups", sa.JSON, nullable=False),
     sa.Column("personal", sa.Boolean, nullable=False),
     sa.Column("private", sa.Boolean, nullable=False),
+    sa.Column("question_key", sa.Text, nullable=False, server_default="", index=True),
 )
 
 # One row for each reaction. A person's vote on an answer is the kind of their latest.

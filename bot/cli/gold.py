@@ -13,6 +13,7 @@ from bot.cli import evaluation
 from bot.cli.running import Json, print_json, reporting_errors, run
 
 if TYPE_CHECKING:
+    from agent.gold.review.queue import Item
     from agent.gold.review.rulings import Ruling
     from bot.wiring import Tally
 
@@ -25,6 +26,7 @@ T = TypeVar("T")
 Id = Annotated[str, typer.Argument(help="From `tally gold list` or `tally gold queue`.")]
 Ids = Annotated[list[str], typer.Argument(help="From `tally gold list` or `tally gold queue`.")]
 LISTED = ("id", "question", "sql", "status", "up", "down")
+RATING = ("up", "down", "comments", "answered_question", "answer")
 
 
 class Status(StrEnum):
@@ -78,7 +80,7 @@ def export(
 @gold.command("list")
 def list_entries(status: Status | None = None, as_json: Json = False) -> None:
     """List the gold set."""
-    items = run(lambda tally: tally.gold.queue.listing(), prepare=False)
+    items = run(_listing, prepare=False)
     rows = [{name: getattr(item, name) for name in LISTED} for item in items if status in (None, item.status)]
     if as_json:
         print_json(rows)
@@ -155,8 +157,8 @@ def check(as_json: Json = False) -> None:
     """Suspend verified queries that no longer run, and restore those that do. Exits 1 if any is suspended."""
 
     async def suspended(tally: "Tally") -> list[dict[str, Any]]:
-        await tally.gold.review.check_schema()
-        return [asdict(item) for item in await tally.gold.queue.listing() if item.status == "suspended"]
+        await tally.gold.check_schema()
+        return [asdict(item) for item in await _listing(tally) if item.status == "suspended"]
 
     rows = _with_catalog(suspended)
     if as_json:
@@ -164,6 +166,21 @@ def check(as_json: Json = False) -> None:
     else:
         _print_table(rows, ("id", "question", "problem"), "Every verified query runs.")
     raise typer.Exit(1 if rows else 0)
+
+
+@gold.command()
+def adopt(
+    warehouse: Annotated[str | None, typer.Argument(help="Its old address, if there are several.")] = None,
+) -> None:
+    """Take over another warehouse's gold set, after the database has moved."""
+    moved = _with_catalog(lambda tally: tally.gold.adopt(warehouse))
+    typer.echo(f"Entries adopted: {moved:,}.")
+
+
+async def _listing(tally: "Tally") -> list["Item"]:
+    if news := await tally.gold.left_behind():
+        typer.echo(news, err=True)
+    return await tally.gold.queue.listing()
 
 
 def _with_catalog(command: Callable[["Tally"], Awaitable[T]]) -> T:
@@ -198,8 +215,8 @@ def _announce(ruling: "Ruling") -> None:
 
 async def _details(tally: "Tally", entry_id: str) -> dict[str, Any]:
     entry = await tally.gold.review.get(entry_id)
-    item = next((asdict(item) for item in await tally.gold.queue.listing() if item.id == entry.id), {})
-    rating = {name: item[name] for name in ("up", "down", "comments", "answered_question", "answer") if item}
+    item = await tally.gold.queue.item(entry_id)
+    rating = {name: getattr(item, name) for name in RATING if item}
     about = {"id": entry_id, "question": entry.question, "status": entry.status, "sql": entry.sql}
     return about | {"replays_as": tally.gold.describe_slots(entry)} | rating | await _preview(tally, entry_id)
 

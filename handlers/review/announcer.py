@@ -8,7 +8,7 @@ import structlog
 from docket import Perpetual
 
 from agent.answer import Answer, Draft
-from agent.gold import entries
+from agent.gold.entries import sql_of
 from agent.gold.review.notices import Notice, mark_told, untold
 from agent.gold.wording import question_key
 from agent.knowledge.words import digest
@@ -90,11 +90,8 @@ class Announcer:
         replay = await desk.gold.replay(wrong.question, await desk.access(asker), day, wrong.language)
         if replay and replay.gold_id == gold_id:
             return wrong.question, replay.draft
-        async with desk.store.read() as db:
-            new = await entries.load(db, gold.c.id == gold_id, gold.c.status == "verified")
-            as_ruled_on = await entries.load(
-                db, gold.c.sql == entries.sql_of(wrong), gold.c.status == "rejected"
-            )
+        new = await desk.gold.entries(gold.c.id == gold_id, gold.c.status == "verified")
+        as_ruled_on = await desk.gold.entries(gold.c.sql == sql_of(wrong), gold.c.status == "rejected")
         if new and (as_ruled_on or not wrong.verified):
             return new[0].question, Draft(new[0].sql, new[0].headline, new[0].chart)
         return None

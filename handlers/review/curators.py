@@ -39,12 +39,9 @@ async def tell_of_complaint(desk: Desk, gold_id: str, news: str) -> None:
 
 
 async def tell_of_suspensions(desk: Desk, action: str, gold_ids: Sequence[str]) -> None:
-    async with desk.store.read() as db:
-        suspended = await entries.load(db, gold.c.id.in_(gold_ids), gold.c.status == "suspended")
-    if suspended:
-        await _tell(
-            desk, f"suspended:{action}", "I have suspended verified queries that no longer run.", suspended
-        )
+    if suspended := await desk.gold.entries(gold.c.id.in_(gold_ids), gold.c.status == "suspended"):
+        news = "I have suspended verified queries that no longer run."
+        await _tell(desk, f"suspended:{action}", news, suspended)
 
 
 async def _tell(desk: Desk, key: str, news: str, about: Sequence[entries.Entry]) -> None:
@@ -59,7 +56,7 @@ async def _text_for(desk: Desk, user: str, news: str, about: Sequence[entries.En
         access = await desk.access(await desk.people.identify(user))
     except NotAdmitted as refusal:
         return _text(news, ()) if isinstance(refusal, Unidentified) else ""
-    visible = [entry for entry in about if curator_may_see(entry, desk.warehouse, access)]
+    visible = [entry for entry in about if curator_may_see(entry.sql, desk.warehouse, access)]
     return _text(news, visible) if visible else ""
 
 
@@ -72,10 +69,8 @@ def _text(news: str, about: Sequence[entries.Entry]) -> str:
 
 
 async def _everyone(desk: Desk) -> set[str]:
-    groups, team_id = (
-        set(filter(USER_GROUP.fullmatch, desk.team.curators)),
-        (await desk.people.me())["team_id"],
-    )
+    groups = set(filter(USER_GROUP.fullmatch, desk.team.curators))
+    team_id = (await desk.people.me())["team_id"]
     users = set(desk.team.curators) - groups
     for group in groups:
         with suppress(SlackRefused):

@@ -91,8 +91,7 @@ async def _open(desk: Desk, user: str, item_id: str) -> Json:
     if proposal := await _proposal(desk, curator, item_id):
         return await _term_form(desk, curator, proposal)
     entry = replace(await desk.gold.review.get(item_id, curator.access), id=item_id)
-    waiting = {item.id: item for item in await desk.gold.queue.waiting(curator.access, limit=500)}
-    item = waiting.get(item_id) or Item(item_id, entry.question, status=entry.status)
+    item = await desk.gold.queue.item(item_id, curator.access) or Item(item_id, entry.question)
     return await _form(desk, curator, entry, facts(item) or "Not rated", *background(item))
 
 

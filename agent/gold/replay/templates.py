@@ -42,9 +42,13 @@ class Templates:
         verified = replace(entry, status="verified", problem="", origin="curator", asked_by="")
         return replace(verified, core=" ".join(template.core), shape=" ".join(shape), family=template.family)
 
-    async def try_out(self, sql: str, access: Access) -> None:
-        """Raise QueryError unless the warehouse accepts the query. Most are planned and never run."""
-        self._warehouse.check(sql, access)
+    async def try_out(self, verified: Entry, working: set[str]) -> None:
+        """Raise QueryError unless the warehouse accepts it. `working` collects the families that it has."""
+        if verified.family not in working:
+            await self._plan(verified.sql, self._warehouse.indexing_access())
+            working.add(verified.family)
+
+    async def _plan(self, sql: str, access: Access) -> None:
         try:
             await self._warehouse.run(f"SELECT 1 FROM (\n{sql}\n) AS tried LIMIT 0", access)
         except QueryTimedOut:

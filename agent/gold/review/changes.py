@@ -11,12 +11,10 @@ from pydantic import TypeAdapter
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from agent.errors import TallyError
-from agent.gold import entries
-from agent.gold.entries import TRUSTED, Entry, take_turn
+from agent.gold.entries import TRUSTED, Entries, Entry
 from agent.gold.review.notices import note_undoing, note_wrong_answers
 from agent.gold.review.votes import drop_unrated
 from agent.gold.wording import question_key
-from agent.store.database import Store
 from agent.store.gold import changes, gold, rated
 from agent.store.schema import now
 
@@ -26,21 +24,21 @@ AS_JSON = TypeAdapter(Entry)
 class Action:
     """One thing that a curator did, which may touch several entries."""
 
-    def __init__(self, store: Store, db: AsyncConnection, by: str) -> None:
+    def __init__(self, entries: Entries, db: AsyncConnection, by: str) -> None:
         self.db = db
-        self._store, self._by, self._id = store, by, secrets.token_hex(8)
+        self._entries, self._by, self._id = entries, by, secrets.token_hex(8)
 
     async def put(self, entry: Entry, before: Entry | None) -> Entry:
         return (await self._write([(self._id, entry, before)]))[-1]
 
     async def put_alone(self, entry: Entry) -> Entry:
-        steps = _make_room(entry, await entries.load_question(self.db, entry.question))
+        steps = _make_room(entry, await self._entries.of_question(self.db, entry.question))
         return (await self._write([(self._id, *step) for step in steps]))[-1]
 
     async def put_many(self, new: Sequence[Entry]) -> int:
         """Each is undone on its own. Returns how many changed or displaced an entry that was there."""
         by_question: dict[str, dict[str, Entry]] = defaultdict(dict)
-        for entry in await entries.load(self.db):
+        for entry in await self._entries.load(self.db):
             by_question[question_key(entry.question)][entry.id] = entry
         rows, updated = [], 0
         for number, entry in enumerate(new):
@@ -52,12 +50,19 @@ class Action:
         await self._write(rows)
         return updated
 
+    async def rename(self, old: Entry, new: Entry) -> Entry:
+        for other in await self._entries.of_question(self.db, new.question):
+            clashes = other.sql == old.sql or (other.status in TRUSTED and old.status == "suspended")
+            if clashes and other.id != old.id:
+                raise TallyError(f"Entry {other.id} already has that question. Work on that one instead.")
+        return await self.put(replace(old, question=new.question, core=new.core), old)
+
     async def correct(self, wrong_answers: Sequence[str], entry: Entry) -> None:
         await note_wrong_answers(self.db, self._id, entry.id, wrong_answers)
 
     async def _write(self, steps: Sequence[tuple[str, Entry, Entry | None]]) -> list[Entry]:
         signed = [replace(entry, reviewed_by=self._by, reviewed_at=now()) for _, entry, _ in steps]
-        await entries.save(self._store, self.db, *{entry.id: entry for entry in signed}.values())
+        await self._entries.save(self.db, *{entry.id: entry for entry in signed}.values())
         log = [
             {"action": action, "gold_id": entry.id, "before": before and AS_JSON.dump_json(before).decode()}
             for action, entry, before in steps
@@ -97,13 +102,13 @@ class Action:
             )
             return
         entry = AS_JSON.validate_json(state)
-        siblings = await entries.load_question(self.db, entry.question)
+        siblings = await self._entries.of_question(self.db, entry.question)
         rival = next((e for e in siblings if e.id != entry.id and e.status in TRUSTED), None)
         if rival and entry.status in TRUSTED:
             raise TallyError(
                 f"{rival.id} is now the verified query for that question. Undo or reject it first."
             )
-        await entries.save(self._store, self.db, entry)
+        await self._entries.save(self.db, entry)
 
 
 def _make_room(entry: Entry, siblings: Sequence[Entry]) -> list[tuple[Entry, Entry | None]]:
@@ -115,8 +120,6 @@ def _make_room(entry: Entry, siblings: Sequence[Entry]) -> list[tuple[Entry, Ent
 
 
 @asynccontextmanager
-async def acting(store: Store, by: str) -> AsyncIterator[Action]:
-    async with store.write() as db:
-        await take_turn(store, db)
-        yield Action(store, db, by)
-        await store.bump_version(db, "gold")
+async def acting(entries: Entries, by: str) -> AsyncIterator[Action]:
+    async with entries.changing(rulings=True) as db:
+        yield Action(entries, db, by)

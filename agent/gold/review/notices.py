@@ -1,14 +1,19 @@
 """News of the gold set. It is written with the change itself, so that any process can pass it on later."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from agent.answer import Answer
+from agent.gold.entries import Entry, sql_of
+from agent.gold.wording import question_key
 from agent.store.answers import answers
 from agent.store.database import Store
-from agent.store.gold import notices
+from agent.store.encoding import decode_answer
+from agent.store.gold import notices, rated
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,24 @@ class Notice:
     gold_id: str  # the entry that was rejected or suspended, or the one that corrects the answer
     answer_id: str | None  # the wrong answer; None for a suspension
     undone: bool
+
+
+async def answers_given_by(store: Store, entry: Entry) -> tuple[str, ...]:
+    """Those that gave this SQL for this question, or replayed it. It may suit other questions."""
+    likely = sa.select(answers.c.answer).where(answers.c.question_key == question_key(entry.question))
+    replays = sa.select(answers.c.answer).where(answers.c.verified, answers.c.answer.contains(entry.id))
+    async with store.read() as db:
+        known = list(await db.scalars(sa.select(rated.c.answer_id).where(rated.c.gold_id == entry.id)))
+        # Only an entry that has been verified has a shape, and finding replays means reading every answer.
+        stored = list(await db.scalars(likely.union_all(replays) if entry.shape else likely))
+    given = await asyncio.to_thread(
+        lambda: [a.id for a in map(decode_answer, stored) if _came_from(entry, a)]
+    )
+    return tuple(dict.fromkeys(known + given))
+
+
+def _came_from(entry: Entry, answer: Answer) -> bool:
+    return answer.gold_id == entry.id or sql_of(answer) == entry.sql != ""
 
 
 async def note_wrong_answers(db: AsyncConnection, action: str, gold_id: str, wrong: Sequence[str]) -> None:

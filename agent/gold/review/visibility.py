@@ -2,7 +2,7 @@
 
 import re
 
-from agent.gold.entries import Entry
+from agent.gold.entries import split_queries
 from agent.gold.slots.periods import years_in
 from agent.gold.slots.template import Template
 from agent.gold.slots.values import is_flag
@@ -12,9 +12,9 @@ from agent.warehouse.errors import QueryError
 from agent.warehouse.gate import Warehouse
 
 
-def curator_may_see(entry: Entry, warehouse: Warehouse, access: Access | None) -> bool:
+def curator_may_see(sql: str, warehouse: Warehouse, access: Access | None) -> bool:
     """With no policy, as on the command line, everything shows."""
-    return access is None or all(_names_nothing_hidden(sql, warehouse, access) for sql in entry.queries)
+    return access is None or all(_names_nothing_hidden(one, warehouse, access) for one in split_queries(sql))
 
 
 def _names_nothing_hidden(sql: str, warehouse: Warehouse, access: Access) -> bool:

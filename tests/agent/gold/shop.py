@@ -96,7 +96,7 @@ class Shop:
         groups = frozenset().union(*(result.groups for result in results))
         details = {"status": "answered" if parts else "failed", "text": "It was 42.", "asker": user} | details
         answer = Answer(new_id(), question=question, parts=parts, groups=groups, **details)
-        await History(self.store).save(Question(question), answer, None, [], 1)
+        await History(self.store, keep_days=30).save(Question(question), answer, None, [], 1)
         return answer
 
 

@@ -212,7 +212,7 @@ async def test_a_schema_change_suspends_a_query_until_it_works_again(shop, tmp_p
         with closing(sqlite3.connect(tmp_path / "shop.db")) as db:
             db.execute(f"ALTER TABLE invoices RENAME COLUMN {old} TO {new}")
         await shop.warehouse.refresh()
-        return await asyncio.gather(shop.gold.review.check_schema(), shop.gold.review.check_schema())
+        return await asyncio.gather(shop.gold.check_schema(), shop.gold.check_schema())
 
     await shop.gold.add_verified([REVENUE, replace(REVENUE, question="sales", sql=TOTAL)])
     first, second = await rename("country", "land")
@@ -228,11 +228,11 @@ async def test_a_query_returns_once_its_table_is_rebuilt(shop, tmp_path):
     await shop.gold.add_verified([REVENUE])
     with closing(sqlite3.connect(tmp_path / "shop.db")) as db:
         db.execute("ALTER TABLE invoices RENAME TO building")
-        await shop.gold.review.check_schema()
-        await shop.gold.review.restore()
+        await shop.gold.check_schema()
+        await shop.gold.restore()
         assert await waiting(shop, "") == [(REVENUE.question, "suspended")]
         db.execute("ALTER TABLE building RENAME TO invoices")
-    await shop.gold.review.restore()
+    await shop.gold.restore()
     assert await shop.rows("revenue for france in 2024") == [(7,)]
 
 

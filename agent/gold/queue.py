@@ -1,1 +1,0 @@
-from agent.gold.review.queue import Item as Item

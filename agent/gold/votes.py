@@ -1,1 +1,0 @@
-from agent.gold.review.votes import standing_votes as standing_votes
