@@ -16,10 +16,12 @@ async def claim_unowned(entries: Entries) -> None:
 
 async def other_warehouses(entries: Entries) -> dict[str, int]:
     """How many verified queries each has, by its name."""
-    counts = sa.select(gold.c.warehouse, sa.func.count().filter(gold.c.status.in_(TRUSTED)))
+    counts = sa.select(gold.c.warehouse, sa.func.count().filter(gold.c.status.in_(TRUSTED)).label("trusted"))
     async with entries.store.read() as db:
-        rows = await db.execute(counts.where(~entries.ours).group_by(gold.c.warehouse))
-    return {name: count for name, count in sorted(rows)}
+        rows = await db.execute(
+            counts.where(~entries.ours).group_by(gold.c.warehouse).order_by(gold.c.warehouse)
+        )
+    return {row.warehouse: row.trusted for row in rows}
 
 
 async def adopt(entries: Entries, name: str | None) -> int:

@@ -14,14 +14,15 @@ from agent.gold.entries import Entries, Entry
 from agent.gold.importing import ImportReport, VerifiedQuery, add_queries
 from agent.gold.replay.filling import Replay
 from agent.gold.replay.library import Library
-from agent.gold.replay.matching import Attempt, LeaveOut, Replayer
-from agent.gold.replay.stored_values import Values
+from agent.gold.replay.matching import LeaveOut, Search
+from agent.gold.replay.stored_values import StoredValues
 from agent.gold.replay.templates import Templates
 from agent.gold.review.queue import Queue
 from agent.gold.review.rulings import Review
 from agent.gold.review.suspensions import Suspensions
 from agent.gold.review.visibility import may_suggest
 from agent.gold.review.votes import Votes
+from agent.gold.wording import read
 from agent.knowledge.search import Knowledge
 from agent.knowledge.topic import Topic
 from agent.periods import Calendar
@@ -41,7 +42,7 @@ class GoldSet:
     def __init__(self, store: Store, warehouse: Warehouse, knowledge: Knowledge, calendar: Calendar) -> None:
         self._entries, self._warehouse = Entries(store, warehouse), warehouse
         self._templates = Templates(warehouse, calendar)
-        self._replayer = Replayer(warehouse, self._templates, Values(warehouse, knowledge), calendar)
+        self._values, self._calendar = StoredValues(warehouse, knowledge), calendar
         self._votes = Votes(self._entries)
         self._library = Topic(store, "gold", self._load_library, Library([]))
         self._suspensions = Suspensions(self._entries, warehouse, self._templates)
@@ -108,13 +109,23 @@ class GoldSet:
         library = await self._library.current()
         if not library.verified:
             return None
-        attempt = Attempt(self._replayer, text, access, today, language)
-        return await attempt.run(library, leave_out or (lambda _: False))
+        search = Search(
+            library,
+            self._templates,
+            self._values,
+            self._calendar,
+            question=read(text),
+            access=access,
+            today=today,
+            language=language,
+            leave_out=leave_out or (lambda _: False),
+        )
+        return await search.run()
 
     async def suggestions(self, access: Access, near: str | None = None, limit: int = 4) -> list[str]:
         """Verified questions that this asker can run, one from each family."""
         library = await self._library.current()
-        tried = library.nearest(near)[:MAX_SUGGESTIONS_TRIED]
+        tried = library.nearest(near, MAX_SUGGESTIONS_TRIED)
         return list(islice((entry.question for entry in tried if self._suits(entry, access)), limit))
 
     def _suits(self, entry: Entry, access: Access) -> bool:

@@ -20,17 +20,19 @@ WORD = re.compile(
 END_PUNCTUATION = frozenset("?!.…。？！")
 
 
-def _phrases(listing: str) -> tuple[Words, ...]:
+def phrases(listing: str) -> tuple[Words, ...]:
     return tuple(tuple(phrase.split()) for phrase in listing.split("|"))
 
 
-OPENINGS = _phrases(
+OPENINGS = phrases(
     "hey|hi|hello|tally|please|pls|plz|can you|could you|can u|tell me|show me|give me|show|"
     "what is|what's|whats|what are|the|,|!|¿"
 )
 # The past tense asks something else, unless the question says when.
-DATED_OPENINGS = OPENINGS + _phrases("what was|what were")
-CLOSINGS = _phrases("please|pls|plz|thanks|thank you|thx|🙏|🙂|😊|: pray :|: slightly_smiling_face :|,|?|!|.")
+PAST_TENSE = frozenset({"was", "were"})
+DATED_OPENINGS = OPENINGS + tuple(("what", verb) for verb in PAST_TENSE)
+CLOSINGS = phrases("please|pls|plz|thanks|thank you|thx|🙏|🙂|😊|: pray :|: slightly_smiling_face :|,|?|!|.")
+BACKWARD_CLOSINGS = tuple(phrase[::-1] for phrase in CLOSINGS)
 MAX_POLITE_PHRASES = 6
 
 COUNTING = (
@@ -67,6 +69,11 @@ class Wording:
         starts = range(len(self.words)) if phrase else ()
         return [(start, start + size) for start in starts if self.words[start : start + size] == phrase]
 
+    def widened(self, span: Span) -> list[Words]:
+        """The span's words with one more on the left, and with one more on the right."""
+        wider = [(span[0] - 1, span[1]), (span[0], span[1] + 1)]
+        return [self.words[start:end] for start, end in wider if start >= 0 and end <= len(self.words)]
+
     def before(self, span: Span) -> str:
         return self.words[span[0] - 1] if span[0] else ""
 
@@ -84,6 +91,10 @@ def words_of(text: str) -> Words:
     return read(text).words
 
 
+def overlap(one: Span, other: Span) -> bool:
+    return one[0] < other[1] and other[0] < one[1]
+
+
 def question_key(text: str) -> str:
     """Equal for questions that match word for word, case and end punctuation aside."""
     return digest(" ".join(words_of(text)))
@@ -98,7 +109,7 @@ def number_of(word: str) -> Decimal | None:
 def polite_trims(words: Words, *, dated: bool) -> list[Span]:
     """Every way to leave politeness off the two ends, the shortest last. "Please" may also end a title."""
     starts = list(_skips(words, DATED_OPENINGS if dated else OPENINGS))
-    ends = [len(words) - count for count in _skips(words[::-1], [phrase[::-1] for phrase in CLOSINGS])]
+    ends = [len(words) - count for count in _skips(words[::-1], BACKWARD_CLOSINGS)]
     return [(start, end) for start in starts for end in ends if start < end]
 
 
@@ -109,11 +120,11 @@ def gist(text: str) -> Words:
     return words[slice(*trims[-1])] if trims else words
 
 
-def _skips(words: Words, phrases: Sequence[Words]) -> Iterator[int]:
+def _skips(words: Words, polite: Sequence[Words]) -> Iterator[int]:
     position = 0
     for _ in range(MAX_POLITE_PHRASES + 1):
         yield position
-        size = max((len(p) for p in phrases if words[position : position + len(p)] == p), default=0)
+        size = max((len(p) for p in polite if words[position : position + len(p)] == p), default=0)
         if not size:
             return
         position += size

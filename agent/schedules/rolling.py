@@ -9,10 +9,10 @@ from sqlglot import exp
 
 from agent.answer import Draft
 from agent.errors import TallyError
+from agent.gold.slots.fixed_dates import has_stale_dates, years_in
 from agent.gold.slots.headlines import Change, rewrite_headline
 from agent.gold.slots.literals import Literal, Statement
-from agent.gold.slots.periods import PeriodSlot, has_stale_dates, reads_the_clock, years_in
-from agent.gold.slots.template import Template
+from agent.gold.slots.periods import spell
 from agent.gold.wording import read, words_of
 from agent.periods import DAY, Calendar, Period
 from agent.schedules.moving_periods import Window, moves, readings_of
@@ -74,7 +74,7 @@ class Roller:
         rest = [literal for literal in statement.literals if not _mark_of(literal, marks)]
         if has_stale_dates(wording, rest, fixed if marks or not is_dated else fixed + moving):
             raise CannotRoll("Some of its dates are not those of a period that the question names.")
-        clock = reads_the_clock(statement) or any(literal.text.lower() == "now" for literal in rest)
+        clock = statement.reads_the_clock or any(literal.text.lower() == "now" for literal in rest)
         asked = [Window(period.text.lower()) for period in moving]
         used = [mark.window for mark in marks if Window(mark.window.words) in asked]
         windows = tuple(dict.fromkeys(used or (asked if clock else ())))
@@ -93,7 +93,7 @@ class Roller:
         }
         if len(bound) != len(pinned.marks) or not all(bound.values()):
             raise CannotRoll("Its dates no longer fit the team's calendar.")
-        sql = Template(read(question), statement, (), (0, 0), stale=False).write(bound)
+        sql = statement.write(bound)
         still_true = [*words_of(question), *(word for name in statement.names for word in name)]
         changes = list(self._changes(pinned, today, language))
         return Draft(sql, rewrite_headline(pinned.draft.headline, changes, still_true), pinned.draft.chart)
@@ -188,5 +188,4 @@ def _up_to_today(literal: Literal, day: date) -> tuple[str, Window | None]:
 
 
 def _spell(literal: Literal, role: str, period: Period) -> str:
-    cast = replace(literal, role=role)
-    return (PeriodSlot((0, 0), (cast,), period, within_a_year=False).bind(period) or {}).get(cast, "")
+    return spell(replace(literal, role=role), period)

@@ -64,7 +64,7 @@ def fill_period(slot: PeriodSlot, period: Period, phrase: str, language: str) ->
 
 
 def replay_of(entry: Entry, template: Template, fills: Sequence[Fill]) -> Replay:
-    sql = template.write({literal: text for fill in fills for literal, text in fill.bound.items()})
+    sql = template.statement.write({literal: text for fill in fills for literal, text in fill.bound.items()})
     changes = [change for fill in fills for change in fill.changes]
     headline = rewrite_headline(entry.headline, changes, _still_true(template, fills))
     return Replay(entry.id, Draft(sql, headline, entry.chart), tuple(f.shown for f in fills), entry.language)

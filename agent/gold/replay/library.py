@@ -1,8 +1,9 @@
 """The verified queries, held in memory and arranged so that a question finds its own at once."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from agent.gold.entries import Entry
 from agent.gold.slots.numbers import NumberSlot
@@ -11,6 +12,7 @@ from agent.gold.slots.values import ValueSlot
 from agent.gold.wording import Span, Words, number_of, words_of
 
 MAX_VALUE_WORDS = 12
+PeriodSpans = Callable[[], Iterable[Span]]  # called only if needed, since most questions fit nothing
 
 
 @dataclass
@@ -41,22 +43,27 @@ class Library:
                 node = node.following.get(word) or node.following.setdefault(word, Node())
             node.families.setdefault(entry.family, []).append(entry)
 
-    def nearest(self, text: str | None) -> list[Entry]:
+    def nearest(self, text: str | None, limit: int) -> list[Entry]:
         """One entry from each family: the most like the text first, or else the earliest verified."""
-        from rapidfuzz import fuzz, utils
+        if not text:
+            return self._earliest[:limit]
+        from rapidfuzz import fuzz, process, utils
 
-        def distance(entry: Entry) -> float:
-            if text:
-                return -fuzz.token_set_ratio(text, entry.question, processor=utils.default_process)
-            return entry.reviewed_at.timestamp() if entry.reviewed_at else 0
+        questions = [entry.question for entry in self.verified]
+        ranked = process.extract(
+            text, questions, scorer=fuzz.token_set_ratio, processor=utils.default_process, limit=None
+        )
+        return _one_of_each_family(self.verified[position] for _, _, position in ranked)[:limit]
 
-        families: dict[str, Entry] = {}
-        for entry in sorted(self.verified, key=distance):
-            families.setdefault(entry.family, entry)
-        return list(families.values())
+    @cached_property
+    def _earliest(self) -> list[Entry]:
+        by_age = sorted(
+            self.verified, key=lambda entry: entry.reviewed_at.timestamp() if entry.reviewed_at else 0
+        )
+        return _one_of_each_family(by_age)
 
     def fitting(
-        self, words: Words, span: Span, periods: Mapping[Span, object]
+        self, words: Words, span: Span, periods: PeriodSpans
     ) -> Iterator[tuple[list[Entry], tuple[Span, ...]]]:
         """Each family whose fixed words these are, with the words that fall in its slots."""
         paths: list[tuple[Node, int, tuple[Span, ...]]] = [(self._root, span[0], ())]
@@ -67,13 +74,23 @@ class Library:
                 continue
             if words[start] in node.following:
                 paths.append((node.following[words[start]], start + 1, slots))
-            for marker, end in _slots_from(start, words, periods):
-                if marker in node.following and end <= span[1]:
+            for marker, end in _slots_from(node, start, words, periods):
+                if end <= span[1]:
                     paths.append((node.following[marker], end, (*slots, (start, end))))
 
 
-def _slots_from(start: int, words: Words, periods: Mapping[Span, object]) -> Iterator[tuple[str, int]]:
-    if number_of(words[start]) is not None:
+def _slots_from(node: Node, start: int, words: Words, periods: PeriodSpans) -> Iterator[tuple[str, int]]:
+    """Each kind of slot that may come next, with each place where it could end."""
+    if NumberSlot.marker in node.following and number_of(words[start]) is not None:
         yield NumberSlot.marker, start + 1
-    yield from ((PeriodSlot.marker, end) for first, end in periods if first == start)
-    yield from ((ValueSlot.marker, start + size) for size in range(1, MAX_VALUE_WORDS + 1))
+    if PeriodSlot.marker in node.following:
+        yield from ((PeriodSlot.marker, end) for first, end in periods() if first == start)
+    if ValueSlot.marker in node.following:
+        yield from ((ValueSlot.marker, start + size) for size in range(1, MAX_VALUE_WORDS + 1))
+
+
+def _one_of_each_family(entries: Iterable[Entry]) -> list[Entry]:
+    first: dict[str, Entry] = {}
+    for entry in entries:
+        first.setdefault(entry.family, entry)
+    return list(first.values())

@@ -4,8 +4,9 @@ from collections import defaultdict
 from functools import lru_cache
 
 from agent.gold.slots.values import ValueSlot
-from agent.gold.wording import Words, name_words, words_of
+from agent.gold.wording import Span, Wording, Words, name_words, words_of
 from agent.knowledge.search import Knowledge
+from agent.periods import LENGTHS
 from agent.warehouse.access import Access
 from agent.warehouse.errors import QueryError
 from agent.warehouse.gate import Warehouse
@@ -20,19 +21,32 @@ EVERYDAY = frozenset(
     )
 )
 VAGUE_NAMES = frozenset({"name", "title", "label", "description", "code", "value"})
+GROUPING = frozenset({"by", "per", "each", "every"})
 
 
-class Values:
+class StoredValues:
     def __init__(self, warehouse: Warehouse, knowledge: Knowledge) -> None:
         self._warehouse, self._knowledge = warehouse, knowledge
 
-    async def resolve(self, text: str, slot: ValueSlot, shape: Words, access: Access) -> str | None:
-        if EVERYDAY.issuperset(words_of(text)) and not (text.isupper() and len(text) == 2):
+    def as_sql(self, value: str) -> str:
+        return self._warehouse.dialect.literal(value)
+
+    async def resolve(
+        self, question: Wording, span: Span, slot: ValueSlot, shape: Words, access: Access
+    ) -> str | None:
+        text = question.quote(span)
+        if _is_everyday(text, question):
             return None
         found = await self._spellings(text, slot, access)
-        if len(found) != 1 or await self._means_something_else(text, slot, shape, access):
+        if len(found) != 1 or (question.before(span) in GROUPING and _names_a_grouping(text, access)):
             return None
-        return found[0]
+        return None if await self._means_something_else(text, slot, shape, access) else found[0]
+
+    def holds(self, slot: ValueSlot, words: Words, access: Access) -> bool:
+        """As far as the index knows."""
+        return words in _by_words(
+            self._knowledge.stored_values(slot.table.key, slot.column.name, access) or ()
+        )
 
     async def _spellings(self, text: str, slot: ValueSlot, access: Access) -> list[str]:
         stored = self._knowledge.stored_values(slot.table.key, slot.column.name, access)
@@ -50,11 +64,8 @@ class Values:
         """Through the gate, so that a filtered asker finds only the values of their own rows."""
         dialect = self._warehouse.dialect
         column = dialect.quote(slot.column.name)
-        as_text = (
-            column
-            if slot.column.kind == "text" and not slot.column.choices
-            else f"CAST({column} AS CHAR(200))"
-        )
+        is_text = slot.column.kind == "text" and not slot.column.choices
+        as_text = column if is_text else f"CAST({column} AS CHAR(200))"
         # The end of a question loses its full stop, and "Apple Inc." needs it.
         wanted = ", ".join(f"LOWER({dialect.literal(spelling)})" for spelling in (text, text + "."))
         table = dialect.table_sql(slot.table)
@@ -72,6 +83,22 @@ class Values:
     async def _nouns(self, text: str, access: Access) -> set[str]:
         matches = await self._knowledge.find_values(text, access)
         return {_noun(m.table, m.column) for m in matches if words_of(m.value) == words_of(text)}
+
+
+def _is_everyday(text: str, question: Wording) -> bool:
+    is_code = len(text) == 2 and text.isupper() and not question.text.isupper()
+    return EVERYDAY.issuperset(words_of(text)) and not is_code
+
+
+def _names_a_grouping(text: str, access: Access) -> bool:
+    """Country is a genre, but "sales by country" does not ask for it."""
+    tables = access.catalog.tables.values()
+    names = {
+        *LENGTHS,
+        *(table.name for table in tables),
+        *(c.name for table in tables for c in table.columns),
+    }
+    return any(text.lower() in (word, word.removesuffix("s")) for name in names for word in name_words(name))
 
 
 def _noun(table_key: str, column: str) -> str:

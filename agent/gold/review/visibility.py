@@ -3,7 +3,7 @@
 import re
 
 from agent.gold.entries import split_queries
-from agent.gold.slots.periods import years_in
+from agent.gold.slots.fixed_dates import years_in
 from agent.gold.slots.template import Template
 from agent.gold.slots.values import is_flag
 from agent.gold.wording import words_of

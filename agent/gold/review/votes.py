@@ -104,8 +104,7 @@ async def log_answer(entries: Entries, db: AsyncConnection, answer: Answer) -> s
 
 async def count_votes(db: AsyncConnection, since: datetime) -> Counter[str]:
     """By kind."""
-    counts = sa.select(votes.c.kind, sa.func.count()).where(votes.c.created_at >= since, STANDS)
-    return Counter({kind: count for kind, count in await db.execute(counts.group_by(votes.c.kind))})
+    return Counter(await db.scalars(sa.select(votes.c.kind).where(votes.c.created_at >= since, STANDS)))
 
 
 async def drop_unrated(db: AsyncConnection, among: sa.ColumnElement[bool]) -> None:

@@ -1,7 +1,7 @@
 """The literals of a query: where each stands in the text, and what it is compared with."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal, InvalidOperation
@@ -18,6 +18,8 @@ SIGNS = {exp.EQ: "=", exp.NEQ: "<>", exp.GT: ">", exp.GTE: ">=", exp.LT: "<", ex
 MIRRORED = {">": "<", ">=": "<=", "<": ">", "<=": ">="}
 WRAPPERS = (exp.Paren, exp.Cast, exp.Date, exp.TsOrDsToDate, exp.DateStrToDate, exp.Lower, exp.Upper)
 ARITHMETIC = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.IntDiv, exp.Mod, exp.Pow)
+CLOCKS = (exp.CurrentDate, exp.CurrentTimestamp, exp.CurrentDatetime)
+CONSTANTS = (exp.Literal, exp.RawString, exp.ByteString, exp.National, exp.UnicodeString)
 ISO_DAY = re.compile(r"(\d{4}-\d\d-\d\d)([ T][\d:.]+)?")
 
 
@@ -48,7 +50,13 @@ class Literal:
 
     @cached_property
     def subject_sql(self) -> str:
+        if isinstance(self.subject, exp.Column):  # the usual case, and generating SQL is slow
+            return ".".join(part.name for part in self.subject.parts).lower()
         return self.subject.sql().lower() if self.subject else ""
+
+
+def is_year(number: Decimal | None) -> bool:
+    return number is not None and 1900 < number < 2100
 
 
 class Statement:
@@ -57,15 +65,27 @@ class Statement:
     def __init__(self, sql: str, dialect: str, tables: Iterable[Table]) -> None:
         self.sql, self.dialect, self.tables = sql, dialect, tuple(tables)
         self.tree = sqlglot.parse_one(sql, read=dialect)
-        nodes = [node for node in self.tree.walk(bfs=False) if self._is_literal(node)]
-        self.literals = tuple(self._describe(node) for node in nodes)
+        self._nodes = list(self.tree.walk(bfs=False))
+        self.literals = tuple(self._describe(node) for node in self._nodes if self._is_literal(node))
+
+    @property
+    def reads_the_clock(self) -> bool:
+        return any(isinstance(node, CLOCKS) for node in self._nodes)
+
+    def write(self, bound: Mapping[Literal, str]) -> str:
+        """The original text with these literals replaced. Regenerating SQL can change its meaning."""
+        sql = self.sql
+        for (start, end), text in sorted(((k.place, v) for k, v in bound.items() if k.place), reverse=True):
+            sql = sql[:start] + text + sql[end:]
+        return sql
 
     @cached_property
     def names(self) -> tuple[Words, ...]:
         """The words of each identifier and comment."""
         strings = {id(literal.node) for literal in self.literals}
-        names = [node.name for node in self.tree.find_all(exp.Identifier) if id(node.parent) not in strings]
-        comments = [comment for node in self.tree.walk() for comment in node.comments or ()]
+        identifiers = (node for node in self._nodes if isinstance(node, exp.Identifier))
+        names = [node.name for node in identifiers if id(node.parent) not in strings]
+        comments = [comment for node in self._nodes for comment in node.comments or ()]
         return tuple({name_words(name) for name in names + comments})
 
     def has_name_with(self, words: Iterable[str]) -> bool:
@@ -106,7 +126,7 @@ class Statement:
         return found[0] if len(found) == 1 and not node.alias_column_names else None
 
     def _is_literal(self, node: exp.Expr) -> bool:
-        if isinstance(node, exp.Literal | exp.RawString | exp.ByteString | exp.National | exp.UnicodeString):
+        if isinstance(node, CONSTANTS):
             return True
         # SQLite reads a double-quoted name that names nothing as a string.
         quoted = isinstance(node, exp.Column) and not node.table and node.this.args.get("quoted")

@@ -5,13 +5,29 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
-from agent.gold.slots.literals import Literal, Statement
+from agent.gold.slots.literals import Literal, Statement, is_year
 from agent.gold.slots.values import UNIT_FACTORS
-from agent.gold.wording import NUMBER_WORDS, Span, Wording, number_of
+from agent.gold.wording import NUMBER_WORDS, Span, Wording, number_of, words_of
 
 ROLES = frozenset({"limit", "=", "<>", "<", "<=", ">", ">="})
 # After one of these, a number is a threshold, whatever LIMIT happens to equal it.
 THRESHOLDS = frozenset({"than", "least", "most", "over", "under", "above", "below", "exactly", "with"})
+# Wording that asks for more or less than a number, in the languages that Tally answers in.
+UNEQUAL = re.compile(
+    r"\b(than|least|most|over|under|above|below|more|less|fewer|min\w*|max\w*|plus|up|between|beyond|exceed\w*"
+    r"|(great|high|low|long|short|old|young|small|bigg|larg|bett|earli|lat)er|worse|before|after|since|until"
+    r"|[üu]ber|unter|mehr|weniger|höchstens|zwischen|ab|bis|m[aá]s|menos|mais|entre|hasta|at[eé]|acima|abaixo"
+    r"|moins|sup[eé]rieur\w*|inf[eé]rieur\w*)\b|[<>≤≥+]|[以超過过未満低高少多至最]"
+)
+# These ask for a range too, and may also stand beside an exact number.
+RANGES = frozenset(words_of("top bottom first last best worst within from to through - – de von"))
+UNEQUAL_BEFORE = re.compile(
+    r"(\b(than|least|most|over|under|above|below|up to|since|until|top|m(in|ax)\w*( of)?)|[<>≤≥]( =)?)$"
+)
+UNEQUAL_AFTER = re.compile(
+    r"^(\+|plus\b)|\b(or|and) (more|less|fewer|up|above|below|over|under|worse|\w+er)\b"
+)
+CLOCK_TIME = re.compile(r"[ap]m\b|[ap] \.|o'clock|:")  # 3 pm is hour 15
 
 
 @dataclass(frozen=True)
@@ -25,11 +41,19 @@ class NumberSlot:
         if literal.role == "limit" and (number < 1 or number % 1):
             return None
         # "Top 2024 customers" is no count, and "after 99" is not the year 99.
-        if _is_year(literal.number) != _is_year(number) and (
-            literal.role in ("limit", "=") or _is_year(literal.number)
-        ):
+        kind_matters = literal.role in ("limit", "=") or is_year(literal.number)
+        if kind_matters and is_year(literal.number) != is_year(number):
             return None
         return {literal: str(int(number) if literal.role == "limit" else number)}
+
+    def may_explain(self, stray: Literal) -> bool:
+        """Whether a number that the question does not hold could be worked out from this one."""
+        if stray.is_string:
+            return bool(re.search(r"\d", stray.text)) and stray.role != "layout" and stray.day is None
+        if stray.role == "arithmetic":
+            return stray.number not in UNIT_FACTORS
+        is_offset = stray.node.parent is not None and stray.node.parent.key == "offset"
+        return is_offset or (stray.role != "layout" and stray.number not in (0, 1))
 
 
 def find_number_slots(question: Wording, statement: Statement) -> Iterator[NumberSlot]:
@@ -44,16 +68,6 @@ def find_number_slots(question: Wording, statement: Statement) -> Iterator[Numbe
             yield NumberSlot(span, uses)
 
 
-def may_follow_from_number(stray: Literal) -> bool:
-    """Whether a number that the question does not hold could be worked out from one that it does."""
-    if stray.is_string:
-        return bool(re.search(r"\d", stray.text)) and stray.role != "layout" and stray.day is None
-    if stray.role == "arithmetic":
-        return stray.number not in UNIT_FACTORS
-    is_offset = stray.node.parent is not None and stray.node.parent.key == "offset"
-    return is_offset or (stray.role != "layout" and stray.number not in (0, 1))
-
-
 def _holds(literal: Literal, number: Decimal) -> bool:
     if literal.role == "layout" or literal.day:
         return False
@@ -65,8 +79,22 @@ def _holds(literal: Literal, number: Decimal) -> bool:
 def _fits(literal: Literal, question: Wording, position: int) -> bool:
     if literal.is_string or literal.place is None or literal.role not in ROLES:
         return False
-    is_share = question.words[position + 1 : position + 2] in (("%",), ("percent",), ("per",))
-    return literal.role != "limit" or not (is_share or question.before((position, position)) in THRESHOLDS)
+    following = question.words[position + 1 : position + 3]
+    if literal.role == "limit":
+        is_share = following[:1] in (("%",), ("percent",), ("per",))
+        return not is_share and question.before((position, position)) not in THRESHOLDS
+    return not CLOCK_TIME.match(" ".join(following)) and _sign_is_asked_for(literal, question, position)
+
+
+def _sign_is_asked_for(literal: Literal, question: Wording, position: int) -> bool:
+    """Where 5 is the most, "5 stars" may be written `>= 5` and "at least 5" `= 5`. Neither holds for 3."""
+    if literal.role in ("=", "<>"):
+        before, after = (
+            question.words[max(position - 2, 0) : position],
+            question.words[position + 1 : position + 4],
+        )
+        return not (UNEQUAL_BEFORE.search(" ".join(before)) or UNEQUAL_AFTER.search(" ".join(after)))
+    return bool(UNEQUAL.search(" ".join(question.words))) or not RANGES.isdisjoint(question.words)
 
 
 def _is_named(number: Decimal, statement: Statement) -> bool:
@@ -75,7 +103,3 @@ def _is_named(number: Decimal, statement: Statement) -> bool:
     return any(spelling in name for spelling in spellings for name in aliases) or (
         "." in spellings[0] and statement.has_name_with(spellings[:1])
     )
-
-
-def _is_year(number: Decimal | None) -> bool:
-    return number is not None and 1900 < number < 2100

@@ -1,22 +1,15 @@
 """A verified query with its slots: the literals that come from its question, and may be changed with it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
+from agent.gold.slots.fixed_dates import has_stale_dates, years_in
 from agent.gold.slots.literals import Literal, Statement
-from agent.gold.slots.numbers import NumberSlot, find_number_slots, may_follow_from_number
-from agent.gold.slots.periods import (
-    PeriodSlot,
-    find_period_slots,
-    has_stale_dates,
-    may_follow_from_period,
-    period_spans,
-    reads_the_clock,
-    years_in,
-)
+from agent.gold.slots.numbers import NumberSlot, find_number_slots
+from agent.gold.slots.periods import PeriodSlot, find_period_slots, period_spans
 from agent.gold.slots.values import ValueSlot, find_value_slots, may_depend_on
-from agent.gold.wording import Span, Wording, Words, number_of, polite_trims, words_of
+from agent.gold.wording import Span, Wording, Words, number_of, overlap, polite_trims, words_of
 from agent.knowledge.words import digest
 from agent.periods import Period
 
@@ -48,14 +41,7 @@ class Template:
     def family(self) -> str:
         """Equal for verified queries that differ only in what fills their slots."""
         blanks = {literal: f"\0{i}" for i, slot in enumerate(self.slots) for literal in slot.literals}
-        return digest(" ".join(self.shape) + self.write(blanks))
-
-    def write(self, bound: Mapping[Literal, str]) -> str:
-        """The original text with these literals replaced. Regenerating SQL can change its meaning."""
-        sql = self.statement.sql
-        for (start, end), text in sorted(((k.place, v) for k, v in bound.items() if k.place), reverse=True):
-            sql = sql[:start] + text + sql[end:]
-        return sql
+        return digest(" ".join(self.shape) + self.statement.write(blanks))
 
 
 def make_template(question: Wording, statement: Statement, periods: Sequence[Period]) -> Template:
@@ -71,7 +57,7 @@ def make_template(question: Wording, statement: Statement, periods: Sequence[Per
 
 def _candidates(question: Wording, statement: Statement, periods: Sequence[Period]) -> list[Slot]:
     dated: list[Slot] = (
-        [] if reads_the_clock(statement) else [*find_period_slots(question, statement, periods)]
+        [] if statement.reads_the_clock else [*find_period_slots(question, statement, periods)]
     )
     taken = {literal for slot in dated for literal in slot.literals}
     moving = [span for period in periods if period.relative for span in period_spans(question, period)]
@@ -79,7 +65,7 @@ def _candidates(question: Wording, statement: Statement, periods: Sequence[Perio
     return dated + [
         slot
         for slot in others
-        if taken.isdisjoint(slot.literals) and not any(_overlap(slot.span, span) for span in moving)
+        if taken.isdisjoint(slot.literals) and not any(overlap(slot.span, span) for span in moving)
     ]
 
 
@@ -88,7 +74,7 @@ def _apart(slots: list[Slot]) -> list[Slot]:
     clashes = [
         pair
         for pair in combinations(slots, 2)
-        if _overlap(pair[0].span, pair[1].span) or set(pair[0].literals) & set(pair[1].literals)
+        if overlap(pair[0].span, pair[1].span) or set(pair[0].literals) & set(pair[1].literals)
     ]
     return [slot for slot in slots if not any(slot in pair for pair in clashes)]
 
@@ -101,9 +87,9 @@ def _independent(slots: list[Slot], question: Wording, statement: Statement) -> 
 
     def stands_alone(slot: Slot) -> bool:
         if isinstance(slot, PeriodSlot):
-            return not any(map(may_follow_from_period, strays)) and not any(map(years_in, fixed))
+            return not any(map(slot.may_explain, strays)) and not any(map(years_in, fixed))
         if isinstance(slot, NumberSlot):
-            return not any(map(may_follow_from_number, strays))
+            return not any(map(slot.may_explain, strays))
         return not any(may_depend_on(slot, stray, statement) for stray in strays if not years_in(stray))
 
     return [slot for slot in slots if stands_alone(slot)]
@@ -114,7 +100,7 @@ def _is_mentioned(literal: Literal, question: Wording, slots: Sequence[Slot]) ->
     spans = question.find(words_of(literal.text.strip("%")))
     if literal.number is not None:
         spans += [(i, i + 1) for i, word in enumerate(question.words) if number_of(word) == literal.number]
-    return any(not any(_overlap(span, slot.span) for slot in slots) for span in spans)
+    return any(not any(overlap(span, slot.span) for slot in slots) for span in spans)
 
 
 def _kept(question: Wording, statement: Statement, dated: bool, slots: Sequence[Slot]) -> Span:
@@ -124,7 +110,3 @@ def _kept(question: Wording, statement: Statement, dated: bool, slots: Sequence[
     trims = polite_trims(question.words, dated=dated)
     fitting = [trim for trim in trims if all(trim[0] <= start and end <= trim[1] for start, end in needed)]
     return fitting[-1] if fitting else (0, len(question.words))
-
-
-def _overlap(one: Span, other: Span) -> bool:
-    return one[0] < other[1] and other[0] < one[1]

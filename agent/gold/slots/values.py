@@ -12,6 +12,8 @@ from agent.warehouse.catalog import Column, Table
 
 # A filter on one of these is a business rule ("completed orders only"), which holds for any value.
 FLAGS = frozenset({"status", "is", "has", "active", "deleted", "cancelled", "canceled", "test"})
+KEYS = frozenset({"id", "key", "code", "no", "num", "number", "type"})  # where 1 is a thing, and not "yes"
+TIME_OFFSET = re.compile(r"[-+]\d\d?(:\d\d| hours?)|\d+ hours?|[A-Z]\w+/[A-Z]\w+")
 UNIT_FACTORS = frozenset({0, 1, 7, 12, 24, 60, 100, 365, 1000, 3600, 86400, 1_000_000})
 
 
@@ -48,10 +50,16 @@ def may_depend_on(slot: ValueSlot, stray: Literal, statement: Statement) -> bool
     if stray.role == "arithmetic":
         return stray.number not in UNIT_FACTORS  # a tax or exchange rate
     if stray.subject is None:
-        return stray.role == "zone" or _is_label(stray)
+        return stray.role == "zone" or _shifts_time(stray) or _is_label(stray)
     if statement.column_of(_uncased(stray.subject)) == (slot.table, slot.column):
         return True
     return stray.role in ("=", "like") and not is_flag(stray)
+
+
+def _shifts_time(stray: Literal) -> bool:
+    parent = stray.node.parent
+    in_hours = isinstance(parent, exp.Interval) and parent.text("unit").upper().startswith("HOUR")
+    return in_hours or bool(TIME_OFFSET.fullmatch(stray.text))
 
 
 def _is_state(column: str) -> bool:
@@ -96,4 +104,4 @@ def _is_label(stray: Literal) -> bool:
 
 def is_flag(stray: Literal) -> bool:
     words = name_words(stray.subject.name if isinstance(stray.subject, exp.Column) else "")
-    return bool(FLAGS.intersection(words)) or (stray.number in (0, 1) and "id" not in words)
+    return bool(FLAGS.intersection(words)) or (stray.number in (0, 1) and KEYS.isdisjoint(words))

@@ -1,9 +1,11 @@
 import random
+import sqlite3
+from contextlib import closing
 from datetime import date
 
 import pytest
 
-from agent.gold.gold_set import GoldSet
+from agent.gold.gold_set import GoldSet, VerifiedQuery
 from agent.periods import Calendar
 from scripts import servers
 from tests.agent.gold.shop import IN_2024, REVENUE, SCHEMA, TODAY, TOP, TOTAL, open_shop
@@ -164,11 +166,39 @@ SHAPES = [
     ("mean month in 2024", f"SELECT SUM(total) / 12 FROM invoices WHERE {IN_2024}", "mean month in 2024"),
     ("sales in 2024", f"SELECT SUM(total) AS sales_2024 FROM invoices WHERE {IN_2024}", "sales in 2024"),
     ("sales last year", f"{TOTAL} WHERE day >= date('now', '-1 year')", "sales last year"),
+    (
+        "sales in Paris",
+        f"{TOTAL} WHERE city = 'Paris' AND time(paid_at, '+2 hours') > '12'",
+        "sales in paris",
+    ),
+    # Where 20 is the most, these signs say the same as the question. They do not for another number.
+    ("sales of 20", f"{TOTAL} WHERE total >= 20", "sales of 20"),
+    ("sales of at least 20", f"{TOTAL} WHERE total = 20", "sales of at least 20"),
+    ("sales of 20 or more", f"{TOTAL} WHERE total = 20", "sales of 20 or more"),
+    ("sales of 20 or more", f"{TOTAL} WHERE total >= 20", "sales of {number} or more"),
+    ("sales of 20", f"{TOTAL} WHERE total = 20", "sales of {number}"),
+    ("Umsatz über 15", f"{TOTAL} WHERE total > 15", "umsatz über {number}"),
+    ("sales before 12 pm", f"{TOTAL} WHERE CAST(strftime('%H', paid_at) AS int) < 12", "sales before 12 pm"),
+    (
+        "regulars in 2024",
+        f"SELECT customer_id FROM invoices WHERE {IN_2024} GROUP BY 1 HAVING COUNT(DISTINCT substr(day, 1, 7)) = 12",
+        "regulars in 2024",
+    ),
+    (
+        "mean day in the last 60 days",
+        "SELECT SUM(total) / 60 FROM invoices WHERE day >= '2025-04-17' AND day < '2025-06-16'",
+        "",
+    ),
     ("Umsatz 2024", f"{TOTAL} WHERE {IN_2024}", "umsatz {period}"),
     # Fixed dates for a period that moves are never replayed.
     ("sales this year", f"{TOTAL} WHERE day >= '2025-01-01'", ""),
     ("sales last year", f"SELECT SUM(total) AS last_year FROM invoices WHERE {IN_2024}", ""),
     ("sales this month", f"{TOTAL} WHERE strftime('%m', day) = '06'", ""),
+    ("sales this month", f"{TOTAL} WHERE strftime('%Y%m', day) = '202506'", ""),
+    ("sales this season", "SELECT * FROM (SELECT id AS season FROM invoices) WHERE season = 2025", ""),
+    ("sales this quarter", "SELECT * FROM (SELECT status AS quarter FROM invoices) WHERE quarter = 'Q2'", ""),
+    ("sales this year", "SELECT * FROM (SELECT status AS fy FROM invoices) WHERE fy = 'FY2025'", ""),
+    ("the big sale", f"{TOTAL} WHERE id = 202506", "big sale"),
     ("overdue sales", f"{TOTAL} WHERE day < '2025-05-16'", ""),
     ("sales so far in 2025", f"{TOTAL} WHERE day >= '2025-01-01' AND day < '2025-06-01'", ""),
     ("Umsatz letztes Jahr", f"{TOTAL} WHERE {IN_2024}", ""),
@@ -200,6 +230,60 @@ async def test_a_period_must_fit_the_form_of_the_sql(shop):
     assert await shop.replay("sales in May 2023") is None
     assert await shop.rows("monthly sales in 2023") == [("05", 100)]
     assert await shop.replay("monthly sales in the last 18 months") is None
+
+
+IN_MAY = "day >= '2025-05-01' AND day < '2025-06-01'"
+LAST_WEEK = "day >= '2025-06-02' AND day < '2025-06-09'"
+BY = "SELECT {}, SUM(total) FROM invoices WHERE {} GROUP BY 1"
+
+
+@pytest.mark.parametrize(
+    ("question", "sql", "fits", "does_not"),
+    [
+        ("monthly sales in May 2025", f"{TOTAL} WHERE {IN_MAY}", "in February 2024", "in 2024"),
+        ("MRR in May 2025", f"{TOTAL} WHERE {IN_MAY}", "last month", "last quarter"),
+        ("daily sales in May 2025", BY.format("strftime('%d', day)", IN_MAY), "in March 2024", "in Q1 2024"),
+        ("daily sales in May 2025", BY.format("day", IN_MAY) + " LIMIT 31", "in March 2024", "in 2024"),
+        ("daily sales last week", BY.format("strftime('%w', day)", LAST_WEEK), "this week", "last month"),
+        ("weekday sales in May 2025", BY.format("strftime('%w', day)", IN_MAY), "in 2024", "in FY24"),
+        (
+            "sales by day in May 2025",
+            BY.format("strftime('%d/%m', day)", IN_MAY),
+            "in 2024",
+            "in the last 400 days",
+        ),
+    ],
+)
+async def test_a_period_is_refused_if_the_query_would_add_up_or_cut_its_parts(
+    shop, question, sql, fits, does_not
+):
+    await shop.verify(question, sql)
+    stem = question.removesuffix("in May 2025").removesuffix("last week")
+    assert await shop.replay(stem + fits)
+    assert await shop.replay(stem + does_not) is None
+
+
+async def test_a_stored_value_that_may_be_meant_otherwise_is_not_filled_in(shop, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "shop.db")) as db, db:
+        cities = [("April",), ("Country",), ("York",), ("New York",), ("ME",)]
+        db.executemany("INSERT INTO invoices (city, total) VALUES (?, 1)", cities)
+    await shop.knowledge.index(full=True)
+    for question in ("sales for Lyon", "sales by Lyon", "new Lyon sales"):
+        await shop.verify(question, f"{TOTAL} WHERE city = 'Lyon'")
+    for clear in ("sales for York", "sales for Country", "sales by York", "new Paris sales"):
+        assert await shop.replay(clear), clear
+    for unclear in ("sales for April", "sales by country", "new York sales", "SALES FOR ME"):
+        assert await shop.replay(unclear) is None, unclear
+
+
+async def test_a_comma_separates_thousands_only_in_english(shop):
+    sql = f"{TOTAL} WHERE total > 15"
+    await shop.gold.add_verified(
+        [VerifiedQuery("sales over 15", sql), VerifiedQuery("Umsatz über 15", sql, language="de")]
+    )
+    assert (await shop.replay("sales over 1,500")).draft.sql.endswith("> 1500")
+    assert await shop.rows("Umsatz über 50") == [(100,)]
+    assert await shop.replay("Umsatz über 1,500") is None
 
 
 async def test_a_fiscal_year_replays_once_the_team_has_one(taught):
