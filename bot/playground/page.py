@@ -11,7 +11,7 @@ from fastapi import APIRouter, Body, FastAPI, HTTPException, Response
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from bot.playground.guard import LoopbackOnly
+from bot.playground.loopback import LoopbackOnly
 from bot.playground.slack import FakeSlack
 from bot.playground.slack.wire import Json, Refused
 from bot.playground.visitor import Deed, look, set_time_zone

@@ -8,14 +8,15 @@ from pydantic import BaseModel, Field
 
 from bot.playground.slack import FakeSlack
 from bot.playground.slack.methods import views
-from bot.playground.slack.wire import BOT_USER_ID, Json, Refused
+from bot.playground.slack.wire import BOT_USER_ID, MAX_TEXT_CHARACTERS, Json, Refused
 
 YOU = "U0YOU00000"
 CHANNEL = "C0DATA0000"
 MESSAGES_SHOWN = 100
 MENTION = re.compile(r"(?<![\w.])@tally\b", re.IGNORECASE)
+NO_RESPONSE = "Tally did not respond. Try again"
 
-Typed = Annotated[str, Field(min_length=1, max_length=40_000)]
+Typed = Annotated[str, Field(min_length=1, max_length=MAX_TEXT_CHARACTERS)]
 
 
 def furnish(slack: FakeSlack) -> None:
@@ -36,7 +37,6 @@ def look(slack: FakeSlack, place: str, thread_ts: str | None) -> Json:
         "names": {id: user["name"] for id, user in slack.users.items()}
         | {CHANNEL: "data", ids["dm"]: "Tally"},
         "places": ids,
-        "slack_url": slack.url,
         "dm_count": len(slack.channels[ids["dm"]].messages),
         "messages": _in_order(channel.top_level(), private, None),
         "thread": first and [first, *_in_order(channel.replies(first["ts"]), private, thread_ts)],
@@ -131,7 +131,7 @@ class Click(OnMessage):
     async def perform(self, slack: FakeSlack) -> None:
         surface = views.find(slack, self.view_id) if self.view_id else self.message(slack)
         if not await slack.click(YOU, surface, self.action_id, self.value):
-            raise Refused("not_acknowledged", "Tally did not respond. Try again")
+            raise Refused("not_acknowledged", NO_RESPONSE)
 
 
 class Submit(BaseModel):
@@ -141,7 +141,7 @@ class Submit(BaseModel):
 
     async def perform(self, slack: FakeSlack) -> None:
         if await slack.submit(views.find(slack, self.view_id), self.values) is None:
-            raise Refused("not_acknowledged", "Tally did not respond. Try again")
+            raise Refused("not_acknowledged", NO_RESPONSE)
 
 
 class Close(BaseModel):

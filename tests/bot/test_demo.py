@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import shutil
 import signal
 import socket
 import sqlite3
@@ -40,6 +41,17 @@ def own_database(tmp_path):
         db.executescript("CREATE TABLE notes (body TEXT, stars INT); CREATE TABLE salaries (amount INT)")
         db.executemany("INSERT INTO notes VALUES (?, ?)", [(HOSTILE, 5), ("Fine", 3)])
     return f"sqlite:///{tmp_path}/own.db"
+
+
+@pytest.fixture
+def demo_script(tmp_path):
+    """scripts/demo, in a checkout whose environment is the one that the tests run in, installed already."""
+    scripts = tmp_path / "checkout/scripts"
+    scripts.mkdir(parents=True)
+    (scripts / "install").write_text("#!/bin/sh\n")
+    (scripts / "install").chmod(0o755)
+    (scripts.parent / ".venv").symlink_to(sys.prefix)
+    return shutil.copy(Path(bot.__file__).parents[1] / "scripts/demo", scripts)
 
 
 @contextlib.asynccontextmanager
@@ -94,6 +106,8 @@ async def test_a_starter_question_is_answered_in_the_dm_on_a_phone_with_no_model
         await page.locator("#starters button").first.click()
 
         await expect(page.locator("#replies table")).to_be_visible()
+        await expect(page.locator("#replies .picture img")).not_to_have_js_property("naturalWidth", 0)
+        await expect(page.locator("#replies").get_by_text("Revenue peaked")).to_be_in_viewport(ratio=1)
         assert await page.evaluate("document.documentElement.scrollWidth") == 375
         assert demo.slack.messages(CHANNEL) == []
 
@@ -139,12 +153,11 @@ async def test_a_port_that_is_taken_is_named(listener, own_database):
         await run_demo(Settings(port=port, embedding_model="off", warehouse_url=own_database))
 
 
-async def test_the_command_answers_serves_and_leaves_real_services_alone(listener, tmp_path):
+async def test_the_command_answers_serves_and_leaves_real_services_alone(demo_script, listener, tmp_path):
     port = listener.getsockname()[1]
     listener.close()
     async with FakeSlack().running() as real_slack, httpx.AsyncClient() as http:
         environment = os.environ | {
-            "PYTHONPATH": str(Path(bot.__file__).parent.parent),
             "PORT": str(port),
             "TALLY_EMBEDDING_MODEL": "off",
             "TALLY_API_TOKEN": "token",
@@ -154,8 +167,9 @@ async def test_the_command_answers_serves_and_leaves_real_services_alone(listene
             "SLACK_BOT_TOKEN": real_slack.bot_token,
             "SLACK_APP_TOKEN": real_slack.app_token,
         }
-        command = [sys.executable, "-c", "from bot.cli import app; app()", "demo"]
-        demo = await asyncio.create_subprocess_exec(*command, env=environment, stdout=asyncio.subprocess.PIPE)
+        demo = await asyncio.create_subprocess_exec(
+            demo_script, env=environment, stdout=asyncio.subprocess.PIPE
+        )
 
         async def is_ready():
             with contextlib.suppress(httpx.TransportError):

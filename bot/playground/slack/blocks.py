@@ -8,12 +8,9 @@ from bot.playground.slack.elements import (
     BY_TYPE,
     Bullets,
     Button,
-    FeedbackButtons,
-    IconButton,
     Id,
     Image,
     Mrkdwn,
-    Overflow,
     Paragraph,
     Plain,
     Select,
@@ -43,7 +40,7 @@ class Section(Block):
     type: Literal["section"]
     text: Text | None = None
     fields: list[Annotated[Text, at_most(2000)]] = Field([], min_length=1, max_length=10)
-    accessory: Annotated[Button | Overflow | Select | Image, BY_TYPE] | None = None
+    accessory: Annotated[Button | Select | Image, BY_TYPE] | None = None
     expand: bool = False
 
     @model_validator(mode="after")
@@ -59,12 +56,7 @@ class Context(Block):
 
 class Actions(Block):
     type: Literal["actions"]
-    elements: list[Annotated[Button | Overflow | Select, BY_TYPE]] = Field(min_length=1, max_length=25)
-
-
-class ContextActions(Block):
-    type: Literal["context_actions"]
-    elements: list[Annotated[FeedbackButtons | IconButton, BY_TYPE]] = Field(min_length=1, max_length=5)
+    elements: list[Annotated[Button | Select, BY_TYPE]] = Field(min_length=1, max_length=25)
 
 
 class Input(Block):
@@ -80,11 +72,6 @@ class Picture(Block, Image):
     title: Annotated[Plain, at_most(2000)] | None = None
 
 
-class Markdown(Block):
-    type: Literal["markdown"]
-    text: Words
-
-
 class RichText(Block):
     type: Literal["rich_text"]
     elements: list[Annotated[Paragraph | Bullets, BY_TYPE]] = Field(min_length=1)
@@ -95,13 +82,7 @@ class RawText(Shape):
     text: Words
 
 
-class RawNumber(Shape):
-    type: Literal["raw_number"]
-    value: float
-    text: Words
-
-
-Row = Annotated[list[Annotated[RawText | RawNumber | RichText, BY_TYPE]], Field(min_length=1, max_length=20)]
+Row = Annotated[list[Annotated[RawText | RichText, BY_TYPE]], Field(min_length=1, max_length=20)]
 
 
 class ColumnSetting(Shape):
@@ -115,93 +96,11 @@ class Table(Block):
     column_settings: list[ColumnSetting | None] = Field([], max_length=20)
 
 
-class DataTable(Block):
-    type: Literal["data_table"]
-    caption: Words
-    rows: list[Row] = Field(min_length=2, max_length=201)
-    page_size: int = Field(5, ge=1, le=100)
-    row_header_column_index: int = Field(0, ge=0)
-
-    @model_validator(mode="after")
-    def is_regular(self) -> Self:
-        require(len({len(row) for row in self.rows}) == 1, "rows must be of equal length")
-        require(all(cell.type != "rich_text" for cell in self.rows[0]), "a header cannot be rich_text")
-        return self
-
-
-ChartLabel = Annotated[Words, Field(max_length=20)]
-
-
-class Point(Shape):
-    label: ChartLabel
-    value: float
-
-
-class Segment(Point):
-    value: float = Field(gt=0)
-
-
-class Series(Shape):
-    name: ChartLabel
-    data: list[Point] = Field(min_length=1, max_length=20)
-
-
-class Axes(Shape):
-    categories: list[ChartLabel]
-    x_label: str = Field("", max_length=50)
-    y_label: str = Field("", max_length=50)
-
-
-class Pie(Shape):
-    type: Literal["pie"]
-    segments: list[Segment] = Field(min_length=1, max_length=12)
-
-
-class Plot(Shape):
-    type: Literal["bar", "line", "area"]
-    series: list[Series] = Field(min_length=1, max_length=12)
-    axis_config: Axes
-
-    @model_validator(mode="after")
-    def fits_its_axis(self) -> Self:
-        require(len({series.name for series in self.series}) == len(self.series), "names must be unique")
-        for series in self.series:
-            labels = sorted(point.label for point in series.data)
-            require(labels == sorted(self.axis_config.categories), "needs one point for each category")
-        return self
-
-
-class Chart(Block):
-    type: Literal["data_visualization"]
-    title: Annotated[Words, Field(max_length=50)]
-    chart: Annotated[Pie | Plot, BY_TYPE]
-
-
-class Task(Block):
-    type: Literal["task_card"] = "task_card"
-    task_id: Words
-    title: Words
-    status: Literal["pending", "in_progress", "complete", "error"]
-    details: RichText | None = None
-    output: RichText | None = None
-
-
-class TaskCard(Task):
-    status: Literal["in_progress", "complete", "error"]
-
-
-class Plan(Block):
-    type: Literal["plan"]
-    title: Words
-    tasks: list[Task] = Field([], max_length=50)
-
-
 Anywhere = Actions | Context | Divider | Header | Input | Picture | RichText | Section
-MessagesOnly = Chart | ContextActions | DataTable | Markdown | Plan | Table | TaskCard
 
 
 class Message(Shape):
-    blocks: list[Annotated[Anywhere | MessagesOnly, BY_TYPE]] = Field(max_length=50)
+    blocks: list[Annotated[Anywhere | Table, BY_TYPE]] = Field(max_length=50)
 
 
 class View(Shape):

@@ -7,9 +7,8 @@ import json
 import random
 import secrets
 import time
-from collections.abc import AsyncIterator, Coroutine
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from typing import Any
 from urllib.parse import urlencode
 
 import aiohttp
@@ -17,6 +16,7 @@ from aiohttp import web
 from slack_sdk.signature import SignatureVerifier
 
 from bot.playground.slack.wire import APP_ID, Json
+from handlers.background import Background
 
 MAX_SOCKETS = 10
 
@@ -38,12 +38,12 @@ class Delivery:
         self.attempts: list[Attempt] = []
         self.sockets: dict[web.WebSocketResponse, web.Request] = {}
         self.held: list[Json] | None = None
+        self.background = Background()
         self._signer = SignatureVerifier(signing_secret)
         self._random = random.Random(0)
         self._turns = itertools.count()
         self._tickets: set[str] = set()
         self._acks: dict[str, asyncio.Future[Json]] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -52,25 +52,18 @@ class Delivery:
                 yield
             finally:
                 self.drop_sockets()
-                for task in self._tasks:
-                    task.cancel()
-                await asyncio.gather(*self._tasks, return_exceptions=True)
-
-    def in_background(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.create_task(work)
-        self._tasks.add(task)
-        task.add_done_callback(self._tasks.discard)
+                await self.background.stop()
 
     async def settle(self) -> None:
-        while self._tasks:
-            await asyncio.wait(self._tasks)
+        while self.background.tasks:
+            await asyncio.wait(self.background.tasks)
 
     async def send_event(self, payload: Json) -> None:
         """Returns after the first attempt; retries go on in the background."""
         if self.held is not None:
             self.held.append(payload)
         elif await self.attempt(payload) is None or self._random.random() < self.redelivered_share:
-            self.in_background(self._retry(payload))
+            self.background.start(self._retry(payload))
 
     async def _retry(self, payload: Json) -> None:
         for retry, seconds in enumerate(self.retry_seconds, start=1):
@@ -147,10 +140,6 @@ class Delivery:
     def drop_sockets(self) -> None:
         while self.sockets:
             hang_up(self.sockets.popitem()[1])
-
-    async def refresh_sockets(self) -> None:
-        while self.sockets:
-            await self.sockets.popitem()[0].send_json({"type": "disconnect", "reason": "refresh_requested"})
 
 
 def hang_up(request: web.Request) -> None:

@@ -45,13 +45,9 @@ Placeholder = Annotated[Plain, at_most(150)]
 
 
 class Option(Shape):
-    text: Annotated[Text, at_most(75)]
-    value: Annotated[Words, Field(max_length=150)]
-    description: Annotated[Text, at_most(75)] | None = None
-
-
-class MenuOption(Option):
     text: Label
+    value: Annotated[Words, Field(max_length=150)]
+    description: Label | None = None
 
 
 class Confirm(Shape):
@@ -76,15 +72,10 @@ class Button(Control):
     accessibility_label: Annotated[Words, Field(max_length=75)] = ""
 
 
-class Overflow(Control):
-    type: Literal["overflow"]
-    options: list[MenuOption] = Field(min_length=1, max_length=5)
-
-
 class Select(Control):
     type: Literal["static_select"]
-    options: list[MenuOption] = Field(min_length=1, max_length=100)
-    initial_option: MenuOption | None = None
+    options: list[Option] = Field(min_length=1, max_length=100)
+    initial_option: Option | None = None
     placeholder: Placeholder | None = None
 
     @model_validator(mode="after")
@@ -102,28 +93,6 @@ class TextInput(Shape):
     focus_on_load: bool = False
     min_length: int = Field(0, ge=0, le=3000)
     max_length: int = Field(3000, ge=1, le=3000)
-
-
-class FeedbackButton(Shape):
-    text: Label
-    value: Annotated[Words, Field(max_length=2000)]
-    accessibility_label: Annotated[Words, Field(max_length=75)] = ""
-
-
-class FeedbackButtons(Shape):
-    type: Literal["feedback_buttons"]
-    action_id: Id = ""
-    positive_button: FeedbackButton
-    negative_button: FeedbackButton
-
-
-class IconButton(Control):
-    type: Literal["icon_button"]
-    icon: Literal["trash"]
-    text: Plain
-    value: Annotated[Words, Field(max_length=2000)] = ""
-    accessibility_label: Annotated[Words, Field(max_length=75)] = ""
-    visible_to_user_ids: list[str] = []
 
 
 class SlackFile(Shape):
@@ -148,38 +117,15 @@ class Image(Shape):
         return self
 
 
-class Styled(Shape):
-    style: dict[Literal["bold", "italic", "strike", "code", "underline"], bool] = {}
-
-
-class Run(Styled):
+class Run(Shape):
     type: Literal["text"]
     text: Words
-
-
-class Link(Styled):
-    type: Literal["link"]
-    url: Url
-    text: Words = ""
-
-
-class Emoji(Styled):
-    type: Literal["emoji"]
-    name: Words
-    unicode: Words = ""
-
-
-class Mention(Styled):
-    type: Literal["user", "channel", "usergroup", "broadcast"]
-    user_id: Words = ""
-    channel_id: Words = ""
-    usergroup_id: Words = ""
-    range: Literal["here", "channel", "everyone"] = "here"
+    style: dict[Literal["bold", "italic", "strike", "code", "underline"], bool] = {}
 
 
 class Paragraph(Shape):
     type: Literal["rich_text_section", "rich_text_preformatted", "rich_text_quote"]
-    elements: list[Annotated[Run | Link | Emoji | Mention, BY_TYPE]] = Field(min_length=1)
+    elements: list[Run] = Field(min_length=1)
     border: Literal[0, 1] = 0
     language: Words = ""
 

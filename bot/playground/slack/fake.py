@@ -75,8 +75,8 @@ class FakeSlack(People):
         await self.delivery.settle()
 
     def fail(self, method: str, outcome: int | str, times: int = 1, retry_after_seconds: int = 0) -> None:
-        """The next calls get this HTTP status or error. "upload" and "respond" count as methods."""
-        self._api.faults[method].extend([Fault(outcome, False, retry_after_seconds)] * times)
+        """The next calls get this HTTP status or error. "upload" counts as a method."""
+        self._api.faults[method].extend([Fault(outcome, retry_after_seconds=retry_after_seconds)] * times)
 
     def lose_response(self, method: str, status: int | None = None, times: int = 1) -> None:
         """The next calls take effect, but the caller gets this status or a closed connection."""

@@ -8,8 +8,6 @@ from bot.playground.slack.methods import views
 from bot.playground.slack.wire import APP_ID, TEAM_ID, Json, Refused, objects_in, only
 from bot.playground.slack.workspace import Workspace
 
-RESPONSE_URL_SECONDS = 30 * 60
-
 
 def block_actions(slack: Workspace, user: str, surface: Json, action_id: str, value: str | None) -> Json:
     action = _find_action(surface, action_id, value) | {"action_ts": slack.new_ts()}
@@ -23,13 +21,10 @@ def _in_message(slack: Workspace, user: str, message: Json) -> Json:
     channel, ephemeral = slack.channel(message["channel"], user), "visible_to" in message
     if message.get("visible_to", user) != user:
         raise Refused("message_not_found")
-    key, expires = secrets.token_hex(16), time.monotonic() + RESPONSE_URL_SECONDS
-    slack.response_urls[key] = {"message": message, "user": user, "uses": 0, "expires": expires}
     container = {"type": "message", "message_ts": message["ts"], "channel_id": channel.id}
     return {
         "container": container | only(message, "thread_ts") | {"is_ephemeral": ephemeral},
         "channel": {"id": channel.id, "name": "directmessage" if channel.kind == "im" else channel.name},
-        "response_url": f"{slack.url}/respond/{key}",
         **({} if ephemeral else {"message": on_the_wire(message)}),
     }
 
@@ -47,8 +42,7 @@ def _choose(element: Json, value: str | None) -> Json | None:
         return next(
             ({"selected_option": each} for each in element["options"] if each["value"] == value), None
         )
-    buttons = only(element, "positive_button", "negative_button").values() or [element]
-    return next((only(each, "text", "value") for each in buttons if value in (None, each.get("value"))), None)
+    return only(element, "text", "value") if value in (None, element.get("value")) else None
 
 
 def view_submission(slack: Workspace, view: Json, values: dict[str, str]) -> Json:
@@ -67,25 +61,22 @@ def _filled(block: Json, values: dict[str, str]) -> Json:
         raise Refused("input_required", f"{block['label']['text']} must be filled in")
     if value and len(value) > element.get("max_length", 3000):
         raise Refused("input_too_long", f"{block['label']['text']} is too long")
-    answer = {"value": value}
-    if "options" in element:
-        return {action_id: only(element, "type") | (_choose(element, value) or {"selected_option": None})}
+    answer = (
+        (_choose(element, value) or {"selected_option": None}) if "options" in element else {"value": value}
+    )
     return {action_id: only(element, "type") | answer}
 
 
 def after_submission(slack: Workspace, view: Json, response: Json) -> None:
-    stack = slack.modals[view["user"]]
     match response.get("response_action"):
         case "errors":
             view["errors"] = response["errors"]
         case "update":
             views.update(slack, {"view_id": view["id"], "view": response["view"]})
-        case "push":
-            stack.append(views.accept(slack, response["view"], "modal", view["user"]))
-        case "clear":
-            stack.clear()
         case _:
-            stack[:] = [each for each in stack if each["id"] != view["id"]]
+            slack.modals[view["user"]] = [
+                each for each in slack.modals[view["user"]] if each["id"] != view["id"]
+            ]
     slack.touch()
 
 

@@ -9,21 +9,21 @@ from bot.playground.slack.blocks import Home, Message, Modal
 from bot.playground.slack.elements import Shape
 from bot.playground.slack.wire import Json, Refused, objects_in
 
-CHARACTERS_PER_MESSAGE = {"table": 10_000, "data_table": 20_000, "markdown": 12_000}
-# Slack does not document this total; apps have met it near here. A data table has its own allowance.
-CHARACTERS_IN_ALL = 13_200
+MAX_TABLE_CHARACTERS = 10_000
+MAX_CHARACTERS = 13_200  # Slack does not document this total; apps have met it near here.
 
 IsImage = Callable[[Json], bool]
 
 
 def check_blocks(blocks: Any, is_image: IsImage) -> None:
     _check(Message, {"blocks": blocks}, is_image, "invalid_blocks")
-    kinds = [block["type"] for block in blocks]
-    if kinds.count("table") + kinds.count("data_table") > 1:
+    tables = [block for block in blocks if block["type"] == "table"]
+    if len(tables) > 1:
         raise Refused("invalid_blocks", "only_one_table_allowed")
-    if kinds.count("data_visualization") > 2:
-        raise Refused("invalid_blocks", "a message holds at most two charts")
-    _check_length(blocks)
+    if _characters(tables) > MAX_TABLE_CHARACTERS:
+        raise Refused("invalid_blocks", f"a table holds at most {MAX_TABLE_CHARACTERS} characters")
+    if _characters(blocks) > MAX_CHARACTERS:
+        raise Refused("msg_blocks_too_long")
 
 
 def check_view(view: Any, kind: str, is_image: IsImage) -> None:
@@ -50,14 +50,6 @@ def _check_unique(parts: list[Json], key: str, error: str) -> None:
     ids = [part[key] for part in parts if key in part]
     if len(ids) != len(set(ids)):
         raise Refused(error, f"{key} must be unique")
-
-
-def _check_length(blocks: list[Json]) -> None:
-    for kind, limit in CHARACTERS_PER_MESSAGE.items():
-        if _characters([block for block in blocks if block["type"] == kind]) > limit:
-            raise Refused("invalid_blocks", f"{kind} blocks hold at most {limit} characters a message")
-    if _characters([block for block in blocks if block["type"] != "data_table"]) > CHARACTERS_IN_ALL:
-        raise Refused("msg_blocks_too_long")
 
 
 def _characters(blocks: list[Json]) -> int:

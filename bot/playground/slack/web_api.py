@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from aiohttp import web
 
 from bot.playground.slack.delivery import hang_up
-from bot.playground.slack.methods import KINDS, METHODS, chat
+from bot.playground.slack.methods import KINDS, METHODS
 from bot.playground.slack.wire import Json, Refused
 from bot.playground.slack.workspace import Workspace
 
-JSON_ARGUMENTS = ("blocks", "files", "loading_messages", "metadata", "prompts", "view")
+JSON_ARGUMENTS = ("blocks", "files", "metadata", "prompts", "view")
 FLAGS = (
     "include_all_metadata",
     "include_users",
@@ -67,7 +67,6 @@ class WebApi:
         return [
             web.route("*", "/api/{method}", self._serve_method),
             web.post("/upload/{id}", self._serve_upload),
-            web.post("/respond/{key}", self._serve_response_url),
         ]
 
     async def _serve_method(self, request: web.Request) -> web.Response:
@@ -87,12 +86,6 @@ class WebApi:
             return {}
 
         return await self._serve(request, call, keep)
-
-    async def _serve_response_url(self, request: web.Request) -> web.Response:
-        call, key = Call("respond", await request.json()), request.match_info["key"]
-        if key not in self.slack.response_urls:
-            raise web.HTTPNotFound
-        return await self._serve(request, call, lambda: chat.respond(self.slack, key, call.args))
 
     async def _serve(self, request: web.Request, call: Call, act: Callable[[], Json]) -> web.Response:
         self.calls.append(call)

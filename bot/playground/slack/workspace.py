@@ -34,7 +34,6 @@ class File:
 
 class Workspace:
     bot_user_id = BOT_USER_ID
-    team_id = TEAM_ID
 
     def __init__(self, manifest: Json | None = None) -> None:
         """With the app's manifest, only its scopes are granted and only its events are sent."""
@@ -56,9 +55,8 @@ class Workspace:
         self.working: dict[tuple[str, str], str] = {}  # the sign's text, by channel and thread
         self.prompts: dict[str, list[Json]] = {}  # by channel
         self.homes: dict[str, Json] = {}  # by user
-        self.modals: defaultdict[str, list[Json]] = defaultdict(list)  # by user, the topmost last
+        self.modals: defaultdict[str, list[Json]] = defaultdict(list)  # by user: none, or the open one
         self.triggers: dict[str, tuple[str, float]] = {}  # the user, and when it expires
-        self.response_urls: dict[str, Json] = {}
 
         self.version = 0
         self._changed = asyncio.Event()
@@ -71,6 +69,7 @@ class Workspace:
         id: str,
         name: str,
         tz: str = "UTC",
+        *,
         guest: bool = False,
         external: bool = False,
         bot: bool = False,
@@ -90,7 +89,7 @@ class Workspace:
         return id
 
     def add_channel(
-        self, id: str, name: str, members: Iterable[str] = (), private: bool = False, shared: bool = False
+        self, id: str, name: str, members: Iterable[str] = (), *, private: bool = False, shared: bool = False
     ) -> str:
         self.channels[id] = Channel(
             id, name, "group" if private else "channel", [BOT_USER_ID, *members], shared
@@ -202,7 +201,7 @@ class Workspace:
 
     def echo(self, event: Json) -> None:
         """An app hears of its own doings too."""
-        self.delivery.in_background(self.emit(event))
+        self.delivery.background.start(self.emit(event))
 
     def _is_subscribed(self, event: Json) -> bool:
         name = event["type"]

@@ -5,6 +5,7 @@ import { frame } from "./dialogs.js";
 import { $, h, sync } from "./dom.js";
 import { drawMessage } from "./message.js";
 import { act, get, report, world } from "./server.js";
+import { asTyped } from "./text.js";
 
 const MENTION = "@Tally ";
 const PLACES = {
@@ -75,8 +76,12 @@ function draw() {
 }
 
 function drawConversation() {
-  const link = (message) => `#${place}/${message.ts}`;
-  const items = world.messages.map((message) => ({ message, link: link(message), working: world.working[message.ts] }));
+  const items = world.messages.map((message) => ({
+    message,
+    link: `#${place}/${message.ts}`,
+    working: world.working[message.ts],
+    unheard: message.user === world.you && !isForTally(asTyped(message.text)),
+  }));
   showMessages($("#messages"), items);
   const asked = world.messages.map((message) => message.text).join("\n");
   const offered = new Set([...world.prompts.map((prompt) => prompt.message), ...welcome.questions]);
@@ -102,13 +107,15 @@ function showMessages(list, items) {
   list.dataset.newest = newest;
 }
 
-// A chart comes into view only as far as it can without pushing its answer's headline out.
+// A long table or a chart comes into view only as far as it can without pushing the headline out.
 async function reveal(article) {
   const chart = article.querySelector(".picture img");
   await chart?.decode().catch(() => {});
   if (article.nextSibling) return;
   article.scrollIntoView({ block: "nearest" });
-  if (chart) article.previousSibling?.scrollIntoView({ block: "nearest" });
+  const answer = (chart && article.previousSibling) || article;
+  const top = (element) => element.getBoundingClientRect().top;
+  if (top(answer) < top(article.closest(".scroll"))) answer.scrollIntoView({ block: "start" });
 }
 
 function drawModal(view) {
@@ -138,10 +145,11 @@ function modalForm(view) {
   });
 }
 
+const isForTally = (text) => place === "dm" || /(?<![\w.])@tally\b/i.test(text);
+
 async function say(text, thread_ts) {
   const message = await act("say", { place, text, thread_ts });
-  const forTally = place === "dm" || /@tally\b/i.test(text);
-  if (message && !thread_ts && forTally) location.hash = `${place}/${message.ts}`;
+  if (message && !thread_ts && isForTally(text)) location.hash = `${place}/${message.ts}`;
   return message;
 }
 

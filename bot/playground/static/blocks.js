@@ -8,13 +8,10 @@ import { richText, textObject } from "./text.js";
 const BLOCKS = {
   actions: (block, surface) => h("div.actions", {}, block.elements.map((each) => element(each, surface))),
   context: (block) => h("div.context", {}, block.elements.map((each) => element(each))),
-  context_actions: (block, surface) => BLOCKS.actions(block, surface),
-  data_table: table,
   divider: () => h("hr"),
   header: (block) => h("h3", {}, textObject(block.text)),
   image: (block) => h("figure", {}, block.title && h("figcaption", {}, block.title.text), picture(block)),
   input,
-  markdown: (block) => h("p", {}, block.text),
   rich_text: (block) => h("div.blocks", {}, block.elements.map(richText)),
   section,
   table,
@@ -22,20 +19,15 @@ const BLOCKS = {
 
 const ELEMENTS = {
   button,
-  feedback_buttons: (pair, surface) =>
-    [pair.positive_button, pair.negative_button].map((each) => button({ ...pair, ...each }, surface)),
-  icon_button: button,
   image: picture,
   mrkdwn: (text) => h("span", {}, textObject(text)),
-  overflow: (menu, surface) => select(menu, surface, "⋯"),
   plain_text: (text) => h("span", {}, textObject(text)),
-  static_select: (menu, surface) => select(menu, surface, menu.placeholder?.text ?? "Choose…"),
+  static_select: select,
 };
 
 const element = (each, surface) => ELEMENTS[each.type](each, surface);
-const undrawn = (block) => h("p.context", {}, `The playground cannot draw a ${block.type} block.`);
 
-export const drawBlock = (block, surface) => (BLOCKS[block.type] ?? undrawn)(block, surface);
+export const drawBlock = (block, surface) => BLOCKS[block.type](block, surface);
 
 function section(block, surface) {
   const fields = block.fields && h("div.fields", {}, block.fields.map((each) => h("p", {}, textObject(each))));
@@ -46,7 +38,7 @@ function section(block, surface) {
 function table(block) {
   const cell = (tag) => (content, column) => {
     const setting = block.column_settings?.[column] ?? {};
-    const align = setting.align ?? (content.type === "raw_number" ? "right" : "left");
+    const align = setting.align ?? "left";
     const text = content.type === "rich_text" ? content.elements.map(richText) : content.text;
     return h(`${tag}.${align}.${setting.is_wrapped ? "wrapped" : ""}`, {}, text);
   };
@@ -78,13 +70,10 @@ function options(menu, prompt) {
   return [h("option", { value: "", hidden: true }, prompt), menu.options.map(option)];
 }
 
-function select(menu, surface, prompt) {
-  const ariaLabel = menu.type === "overflow" ? "More" : prompt;
-  const onchange = async ({ target }) => {
-    await press(menu, surface, target.value);
-    if (menu.type === "overflow") target.value = "";
-  };
-  return h(`select.${menu.type}`, { ariaLabel, onchange }, options(menu, prompt));
+function select(menu, surface) {
+  const prompt = menu.placeholder?.text ?? "Choose…";
+  const onchange = ({ target }) => press(menu, surface, target.value);
+  return h("select", { ariaLabel: prompt, onchange }, options(menu, prompt));
 }
 
 function input(block) {

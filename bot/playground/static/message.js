@@ -8,13 +8,15 @@ import { asTyped, emoji, mrkdwn } from "./text.js";
 
 const REACTIONS = { "+1": "Good answer", "-1": "Wrong answer", white_check_mark: "Verify, as a curator" };
 
-// `link` leads to the message's thread; `continues` is true under another message by the same author.
-export function drawMessage({ message, link, working, continues }) {
+// `link` leads to the message's thread; `continues` is true under another message by the same author,
+// and `unheard` for a message that Tally will not take as a question.
+export function drawMessage({ message, link, working, continues, unheard }) {
   const where = { channel: message.channel, ts: message.ts };
   const content = message.blocks?.length
     ? message.blocks.map((block) => drawBlock(block, where))
     : message.text && h("p", { dir: "auto" }, mrkdwn(message.text));
   const body = h("div.blocks", {}, content, message.files?.map(attachment), reactions(message, where));
+  if (unheard) body.append(h("p.context", {}, "In a channel, Tally answers only when you mention @Tally."));
   if (link && (message.reply_count || working)) body.append(threadLink(message, link, working));
   const top = !continues && [avatar(message), byline(message)];
   const tools = !message.visible_to && toolbar(message, where, link);

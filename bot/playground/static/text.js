@@ -46,7 +46,6 @@ function markup({ block, code, token, quote, mark, marked }) {
   if (mark) return h(MARKS[mark], {}, mrkdwn(marked));
   if (!token) return h("blockquote", {}, mrkdwn(quote));
   const [target, label] = splitToken(token);
-  if (target.startsWith("!date^")) return label;
   return "@#!".includes(target[0]) ? mention(target) : link(target, label);
 }
 
@@ -67,11 +66,6 @@ const nameOf = (target) => (target[0] === "#" ? "#" : "@") + (world.names[target
 const mention = (target) => h("span.mention", {}, nameOf(target));
 
 function link(url, label) {
-  const [, channel, seconds, fraction] = url.match(/\/archives\/(\w+)\/p(\d+)(\d{6})/) ?? [];
-  if (channel && url.startsWith(world.slack_url)) {
-    const place = channel === world.places.dm ? "dm" : "channel";
-    return h("a", { href: `#${place}/${seconds}.${fraction}` }, label);
-  }
   if (!/^(https?|mailto):/i.test(url)) return label;
   return h("a", { href: url, target: "_blank", rel: "noopener noreferrer" }, label);
 }
@@ -86,12 +80,5 @@ export function richText(element) {
 
 function styled(run) {
   const styles = Object.keys(STYLES).filter((style) => run.style?.[style]);
-  return styles.reduce((inner, style) => h(STYLES[style], {}, inner), bare(run));
-}
-
-function bare(run) {
-  if (run.type === "text") return run.text;
-  if (run.type === "link") return link(run.url, run.text ?? run.url);
-  if (run.type === "emoji") return emoji(run.name);
-  return mention(run.channel_id ? `#${run.channel_id}` : `@${run.user_id ?? run.usergroup_id ?? run.range}`);
+  return styles.reduce((inner, style) => h(STYLES[style], {}, inner), run.text);
 }

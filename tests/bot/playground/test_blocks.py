@@ -52,8 +52,6 @@ def test_a_malformed_block_is_refused(name):
         {"private_metadata": "a" * 3001},
         {"blocks": [{"type": "divider"}] * 101},
         {"blocks": AT["limits"]["tables in a message"]},
-        {"blocks": AT["limits"]["charts in a message"]},
-        {"blocks": AT["limits"]["context actions"]},
         {"blocks": [{"type": "markdown", "text": "a"}]},
         {"blocks": [{"type": "input", "label": WORD, "element": {"type": "plain_text_input"}}]},
     ],

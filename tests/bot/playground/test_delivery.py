@@ -16,7 +16,7 @@ def plain(text):
 
 
 BUTTON = {"type": "button", "action_id": "press", "text": plain("Press"), "value": "7"}
-MENU = {"type": "overflow", "action_id": "pick", "options": [{"text": plain("CSV"), "value": "csv"}]}
+MENU = {"type": "static_select", "action_id": "pick", "options": [{"text": plain("CSV"), "value": "csv"}]}
 CONTROLS = [{"type": "actions", "elements": [BUTTON, MENU]}]
 BOX = {"type": "plain_text_input", "action_id": "why"}
 MODAL = {
@@ -177,17 +177,13 @@ async def test_a_trigger_works_once_and_briefly(slack, app, client, seconds, err
             await client.views_open(trigger_id=app.heard[-1]["trigger_id"], view=MODAL)
 
 
-async def test_a_response_url_replaces_an_ephemeral_message_five_times(slack, app, client):
+async def test_a_choice_in_an_ephemeral_message_arrives_without_the_message(slack, app, client):
     @app.action("pick")
-    async def pick(ack, action, respond):
+    async def pick(ack):
         await ack()
-        for number in range(1, 7):
-            await respond(f"{action['selected_option']['value']} {number}", replace_original=True)
 
     await client.chat_postEphemeral(channel="C1", user="U1", text="Go", blocks=CONTROLS)
-    await slack.click("U1", slack.ephemerals[0], "pick", "csv")
-    await slack.wait_for(lambda: slack.refusals)
+    assert await slack.click("U1", slack.ephemerals[0], "pick", "csv")
 
+    assert app.heard[-1]["actions"][0]["selected_option"]["value"] == "csv"
     assert "message" not in app.heard[-1]
-    assert slack.ephemerals[0]["text"] == "csv 5"
-    assert slack.refusals[0].error == "used_url"

@@ -77,7 +77,7 @@ async def test_controls_send_what_slack_would_send(page, slack, client, heard):
         await page.get_by_role("button", name="Press").click()
         await page.get_by_role("button", name=choice, exact=True).click()
     await slack.wait_for(lambda: heard)
-    await page.get_by_label("More").select_option("csv")
+    await page.get_by_label("Choose…").select_option("csv")
     await slack.wait_for(lambda: len(heard) > 1)
     assert [each["actions"][0]["action_id"] for each in heard] == ["press", "pick"]
 
@@ -99,11 +99,13 @@ async def test_a_question_can_be_stopped_edited_and_deleted(page, slack, client,
     await page.get_by_role("button", name="Stop").click()
     await slack.wait_for(lambda: heard[-1]["type"] == "agent_session_stopped")
 
+    await expect(page.locator("#messages")).not_to_contain_text("only when you mention @Tally")
     await page.locator("#messages").get_by_role("button", name="Edit").click()
     await expect(page.locator("dialog textarea")).to_have_value("@Tally is orders.id < 5?")
     await page.locator("dialog textarea").fill("never mind")
     await page.get_by_role("button", name="Save").click()
     await expect(page.locator("#replies")).to_contain_text("never mind")
+    await expect(page.locator("#messages")).to_contain_text("only when you mention @Tally")
 
     await page.locator("#messages").get_by_role("button", name="Delete").click()
     await expect(page.locator("article")).to_have_count(0)

@@ -50,7 +50,7 @@ def image_of(file):
         ("usergroups.users.list", {"usergroup": "S9"}, "no_such_subteam"),
         ("files.getUploadURLExternal", {"filename": "a", "length": 0}, "invalid_arguments"),
         ("files.completeUploadExternal", {"files": [], "channel_id": "U1"}, "channel_not_found"),
-        ("files.info", {"file": "F123456789"}, "file_not_found"),
+        ("files.delete", {"file": "F123456789"}, "file_not_found"),
         ("views.open", {"trigger_id": "a", "view": {}}, "invalid_trigger_id"),
         (
             "agents.sessions.setStatus",
@@ -130,7 +130,7 @@ async def test_a_fresh_upload_is_neither_shared_nor_usable_until_it_is_processed
     slack.file_delay_seconds = 3600
     file = (await client.files_upload_v2(content=PNG, filename="a.png", channel="C1"))["file"]
 
-    assert (await client.files_info(file=file["id"]))["file"]["shares"] == {}
+    assert slack.messages("C1") == []
     with pytest.raises(SlackApiError, match="invalid slack file"):
         await client.chat_postMessage(channel="C1", text="a", blocks=image_of(file))
 
@@ -141,9 +141,7 @@ async def test_a_processed_upload_is_shared_and_usable(slack, client):
     [share] = await slack.wait_for(lambda: slack.messages("C1"))
     await client.chat_postMessage(channel="C1", text="a", blocks=image_of(file))
 
-    assert (await client.files_info(file=file["id"]))["file"]["shares"] == {
-        "public": {"C1": [{"ts": share["ts"]}]}
-    }
+    assert [each["id"] for each in share["files"]] == [file["id"]]
     assert slack.files[file["id"]].content == PNG
 
 

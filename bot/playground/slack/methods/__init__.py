@@ -12,11 +12,9 @@ Method = Callable[[Workspace, Json], Json]
 METHODS: dict[str, tuple[Method, str]] = {
     "agents.sessions.setStatus": (chat.set_session_status, "chat:write"),
     "apps.connections.open": (directory.open_connection, ""),
-    "assistant.threads.setStatus": (chat.set_thread_status, "chat:write"),
     "assistant.threads.setSuggestedPrompts": (chat.set_prompts, "assistant:write"),
     "auth.test": (directory.identify, ""),
     "chat.delete": (chat.delete, "chat:write"),
-    "chat.getPermalink": (chat.permalink, ""),
     "chat.postEphemeral": (chat.post_ephemeral, "chat:write"),
     "chat.postMessage": (chat.post, "chat:write"),
     "chat.update": (chat.update, "chat:write"),
@@ -28,9 +26,7 @@ METHODS: dict[str, tuple[Method, str]] = {
     "files.completeUploadExternal": (files.complete_upload, "files:write"),
     "files.delete": (files.delete, "files:write"),
     "files.getUploadURLExternal": (files.start_upload, "files:write"),
-    "files.info": (files.info, "files:read"),
     "reactions.add": (chat.add_reaction, "reactions:write"),
-    "reactions.get": (chat.get_reactions, "reactions:read"),
     "reactions.remove": (chat.remove_reaction, "reactions:write"),
     "usergroups.list": (directory.list_groups, "usergroups:read"),
     "usergroups.users.list": (directory.group_members, "usergroups:read"),
@@ -38,10 +34,9 @@ METHODS: dict[str, tuple[Method, str]] = {
     "users.list": (directory.list_users, "users:read"),
     "views.open": (views.open_modal, ""),
     "views.publish": (views.publish, ""),
-    "views.push": (views.push_modal, ""),
     "views.update": (views.update, ""),
 }
 
 KINDS = {"channel": "channels", "group": "groups", "im": "im", "mpim": "mpim"}
 EVERY_SCOPE = {scope.format(kind=kind) for _, scope in METHODS.values() for kind in KINDS.values() if scope}
-EVERY_SCOPE.add("app_mentions:read")
+EVERY_SCOPE |= {"app_mentions:read", "reactions:read"}  # these bring events, and no method

@@ -8,11 +8,13 @@ from bot.playground.slack.methods.chat import content_of
 from bot.playground.slack.wire import BOT_USER_ID, Json, Refused, only
 from bot.playground.slack.workspace import FROM_BOT, File, Workspace
 
+MAX_ALT_CHARACTERS = 1000
+
 
 def start_upload(slack: Workspace, args: Json) -> Json:
     if int(args["length"]) < 1:
         raise Refused("invalid_arguments", "length must be greater than 0")
-    if len(args.get("alt_txt", "")) > 1000:
+    if len(args.get("alt_txt", "")) > MAX_ALT_CHARACTERS:
         raise Refused("alt_txt_too_large")
     file = File(slack.new_id("F"), args["filename"], args["filename"], args.get("alt_txt", ""))
     slack.files[file.id] = file
@@ -51,10 +53,6 @@ def _process(
         slack.echo(slack.message_event(message))
 
 
-def info(slack: Workspace, args: Json) -> Json:
-    return {"file": _describe(slack, _find(slack, args["file"]))}
-
-
 def delete(slack: Workspace, args: Json) -> Json:
     file = slack.files.pop(_find(slack, args["file"]).id)
     tombstone = {"id": file.id, "mode": "tombstone"}
@@ -81,14 +79,4 @@ def _describe(slack: Workspace, file: File) -> Json:
         "mimetype": mimetype if file.ready else "",
         "url_private": f"{slack.url}/files/{file.id}",
         "permalink": f"{slack.url}/files/{file.id}",
-        "shares": _shares(slack, file),
     }
-
-
-def _shares(slack: Workspace, file: File) -> Json:
-    shares: Json = {}
-    for message in file.shares:
-        audience = "public" if slack.channels[message["channel"]].kind == "channel" else "private"
-        in_channel = shares.setdefault(audience, {}).setdefault(message["channel"], [])
-        in_channel.append(only(message, "ts", "thread_ts"))
-    return shares

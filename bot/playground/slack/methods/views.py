@@ -15,14 +15,6 @@ def open_modal(slack: Workspace, args: Json) -> Json:
     return {"view": slack.modals[user][-1]}
 
 
-def push_modal(slack: Workspace, args: Json) -> Json:
-    user = _spend_trigger(slack, args["trigger_id"])
-    if len(slack.modals[user]) >= 3:
-        raise Refused("push_limit_reached")
-    slack.modals[user].append(accept(slack, args["view"], "modal", user))
-    return {"view": slack.modals[user][-1]}
-
-
 def publish(slack: Workspace, args: Json) -> Json:
     user = slack.user(args["user_id"])["id"]
     slack.homes[user] = accept(slack, args["view"], "home", user) | only(slack.homes.get(user, {}), "id")
