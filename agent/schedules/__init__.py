@@ -1,1 +1,4 @@
-"""Schedules and alerts: a pinned query, when it runs, and how its dates move."""
+"""Schedules and alerts. Start at plan.py, which is all that someone confirms.
+
+proposing.py makes a plan, timetable.py stores it, and occasion.py is one run of it.
+"""

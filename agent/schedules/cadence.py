@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, time, timedelta
+from functools import partial
 from typing import Literal
 from zoneinfo import ZoneInfo
 
@@ -10,6 +11,8 @@ from dateutil import rrule
 Unit = Literal["hour", "day", "week", "month"]
 LAST_DAY = 31
 SHORTEST_MONTH = 28
+WORKING_DAYS = (0, 1, 2, 3, 4)
+FULL_WEEKS = 4  # in every month
 
 
 @dataclass(frozen=True)
@@ -18,8 +21,9 @@ class Cadence:
     at: time
     time_zone: str
     interval: int = 1  # for hours, a divisor of 24
-    weekdays: tuple[int, ...] = ()  # Monday is 0; for weeks and hours
-    day_of_month: int = 1  # a shorter month's last day stands in for it
+    weekdays: tuple[int, ...] = ()  # Monday is 0
+    # LAST_DAY is the last of any month. With weekdays it counts only those, so 1 may be the first Monday.
+    day_of_month: int = 1
     since: date = date(2000, 1, 1)  # where an interval of days, weeks or months is counted from
 
     def next_after(self, moment: datetime) -> datetime:
@@ -43,8 +47,18 @@ class Cadence:
             hours = range(self.at.hour % self.interval, 24, self.interval)
             return rrule.rrule(rrule.DAILY, start, byhour=hours, byweekday=self.weekdays or None)
         if self.unit == "month":
-            days = range(min(self.day_of_month, SHORTEST_MONTH), self.day_of_month + 1)
-            return rrule.rrule(rrule.MONTHLY, start, self.interval, bymonthday=days, bysetpos=-1)
+            return self._monthly(start)
         if self.unit == "week":
             return rrule.rrule(rrule.WEEKLY, start, self.interval, byweekday=self.weekdays)
         return rrule.rrule(rrule.DAILY, start, self.interval)
+
+    def _monthly(self, start: datetime) -> rrule.rrule:
+        monthly = partial(rrule.rrule, rrule.MONTHLY, start, self.interval)
+        nth = -1 if self.day_of_month == LAST_DAY else self.day_of_month
+        if self.weekdays == WORKING_DAYS:
+            return monthly(byweekday=self.weekdays, bysetpos=nth)
+        if self.weekdays:
+            return monthly(byweekday=[rrule.weekday(day, nth) for day in self.weekdays])
+        # A shorter month's last day stands in for the 29th, 30th or 31st.
+        days = range(min(self.day_of_month, SHORTEST_MONTH), self.day_of_month + 1)
+        return monthly(bymonthday=days, bysetpos=-1)

@@ -62,9 +62,8 @@ class Timetable:
         progress = Progress(due, met=met, checked_on=plan.cadence.day_of(now))
         row = _row(Schedule(id, owner, channel, plan, progress, due)) | {"created_at": now}
         async with self.store.write() as db:
-            await self.store.bump_version(
-                db, "schedules"
-            )  # a lock, so that two presses cannot pass the limit
+            # A lock, so that two presses cannot pass the limit.
+            await self.store.bump_version(db, "schedules")
             others = [_schedule(found) for found in await db.execute(_owned_by(owner))]
             if await db.scalar(self._add, row) is None:
                 return False

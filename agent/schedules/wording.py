@@ -13,11 +13,9 @@ from agent.periods import Calendar, describe_dates
 from agent.present.columns import title_of
 from agent.present.numbers import Style, format_number
 from agent.present.phrases import say
-from agent.schedules.cadence import LAST_DAY, SHORTEST_MONTH, Cadence
+from agent.schedules.cadence import LAST_DAY, SHORTEST_MONTH, WORKING_DAYS, Cadence
 from agent.schedules.condition import Condition
 from agent.schedules.plan import Plan
-
-WORKING_DAYS = (0, 1, 2, 3, 4)
 
 
 def proposal_text(plan: Plan, part: Part | None, calendar: Calendar) -> str:
@@ -81,16 +79,33 @@ def _how_often(cadence: Cadence, language: str) -> str:
 
 
 def _days(cadence: Cadence, language: str) -> str:
-    if cadence.unit == "month":
-        if cadence.day_of_month == LAST_DAY:
-            return say(language, "its last day")
-        if cadence.day_of_month > SHORTEST_MONTH:
-            return say(language, "day {day} (or the last day of a shorter month)", day=cadence.day_of_month)
-        return say(language, "day {day}", day=cadence.day_of_month)
+    if cadence.unit != "month":
+        return _weekdays(cadence, language)
+    if cadence.weekdays:
+        return _nth_weekdays(cadence, language)
+    if cadence.day_of_month == LAST_DAY:
+        return say(language, "its last day")
+    if cadence.day_of_month > SHORTEST_MONTH:
+        return say(language, "day {day} (or the last day of a shorter month)", day=cadence.day_of_month)
+    return say(language, "day {day}", day=cadence.day_of_month)
+
+
+def _weekdays(cadence: Cadence, language: str) -> str:
     names = get_day_names(locale=_locale(language))
     if cadence.weekdays == WORKING_DAYS:
         return say(language, "{first} to {last}", first=names[0], last=names[4])
     return format_list([names[day] for day in cadence.weekdays], locale=_locale(language))
+
+
+def _nth_weekdays(cadence: Cadence, language: str) -> str:
+    days = say(language, "weekday") if cadence.weekdays == WORKING_DAYS else _weekdays(cadence, language)
+    return {
+        1: say(language, "its first {days}", days=days),
+        2: say(language, "its second {days}", days=days),
+        3: say(language, "its third {days}", days=days),
+        4: say(language, "its fourth {days}", days=days),
+        LAST_DAY: say(language, "its last {days}", days=days),
+    }[cadence.day_of_month]
 
 
 def _value_now(plan: Plan, condition: Condition, part: Part) -> str:

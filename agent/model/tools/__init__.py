@@ -12,7 +12,7 @@ from pydantic import ConfigDict, ValidationError, validate_call
 from agent.errors import explain_invalid
 from agent.knowledge.context import Context
 from agent.model.conversation import Conversation
-from agent.model.scheduling import may_schedule, schedule
+from agent.model.tools.scheduling import may_schedule, schedule
 from agent.model.tools.answering import answer
 from agent.model.tools.looking_up import describe_tables, find_tables, find_values, run_sql
 from agent.model.tools.remembering import remember

@@ -4,7 +4,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from agent.schedules.cadence import Cadence
+from agent.schedules.cadence import LAST_DAY, WORKING_DAYS, Cadence
 from agent.schedules.wording import cadence_text
 
 NEW_YORK = "America/New_York"
@@ -47,6 +47,21 @@ def test_an_hourly_run_is_not_doubled_by_a_skipped_hour():
 def test_a_short_month_runs_on_its_last_day(day, expected):
     monthly = Cadence("month", time(9), "UTC", day_of_month=day)
     assert [run[:5] for run in runs(monthly, "2024-01-02", 4)] == expected
+
+
+@pytest.mark.parametrize(
+    ("weekdays", "nth", "words", "expected"),
+    [
+        ((0,), 1, "first Monday", ["02-03", "03-03", "04-07"]),
+        ((4,), LAST_DAY, "last Friday", ["01-31", "02-28", "03-28"]),
+        ((0, 3), 2, "second Monday and Thursday", ["01-09", "01-13", "02-10"]),
+        (WORKING_DAYS, 1, "first weekday", ["02-03", "03-03", "04-01"]),
+    ],
+)
+def test_a_month_may_count_weekdays(weekdays, nth, words, expected):
+    monthly = Cadence("month", time(9), "UTC", weekdays=weekdays, day_of_month=nth)
+    assert [run[:5] for run in runs(monthly, "2025-01-07", 3)] == expected
+    assert cadence_text(monthly, "en") == f"every month on its {words} at 09:00 (UTC)"
 
 
 def test_every_second_monday_begins_with_the_next_one():

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, time
 import pytest
 import sqlalchemy as sa
 
-from agent.model.scheduling import SUGGESTS_A_SCHEDULE
+from agent.model.tools.scheduling import SUGGESTS_A_SCHEDULE
 from agent.periods import Calendar
 from agent.question import Asker, question_from
 from agent.schedules import timetable
@@ -108,6 +108,7 @@ async def test_what_cannot_be_scheduled_is_refused_with_the_reason(start_bot, mo
         ({"sql": "DELETE FROM orders"}, "cannot run that query"),
         ({"sql": "SELECT name FROM customers", "alert_if": ">", "value": 1}, "one number to watch"),
         (below, "a finished period"),
+        ({"every": "month", "weekdays": ["Monday"], "day": 5}, "could not make a schedule"),
         ({"weekdays": ["someday"]}, "could not make a schedule"),
         ({"time_zone": "Nowhere/Known"}, "did not come up with"),
         ({"at": "25:00"}, "did not come up with"),
@@ -125,6 +126,12 @@ async def test_a_person_has_a_limit_and_no_duplicates(start_bot, either_servers,
     await bot.press(ANA, second, "proposal:confirm")
     assert "limit" in await bot.whisper_after(ANA, third, "proposal:confirm")
     assert "limit" in (await propose(bot, model, **DAILY))["text"] and len(await schedules_of(bot)) == 2
+
+
+async def test_a_report_may_come_on_the_first_monday_of_the_month(bot, model):
+    schedule = await set_up(bot, model, **DAILY | {"every": "month", "weekdays": ["Monday"], "day": 1})
+    first = schedule.plan.cadence.day_of(schedule.wake_at)
+    assert first.weekday() == 0 and first.day <= 7
 
 
 @pytest.mark.parametrize(("day", "months"), [(1, (2, 5, 8, 11)), (-1, (1, 4, 7, 10))])

@@ -18,7 +18,7 @@ from agent.present.language import known_language
 from agent.present.phrases import say
 from agent.present.text import one_line, shorten
 from agent.run import Run
-from agent.schedules.cadence import LAST_DAY, Cadence
+from agent.schedules.cadence import FULL_WEEKS, LAST_DAY, Cadence, Unit
 from agent.schedules.condition import CannotJudge, Condition, Sign
 from agent.schedules.plan import Plan
 from agent.schedules.proposing import NeedsRepair, Proposer
@@ -173,10 +173,7 @@ def _condition(call: ScheduleCall) -> Condition | None:
 def _cadence(call: ScheduleCall, run: Run, moment: datetime, calendar: Calendar) -> Cadence:
     unit, interval = _unit_and_interval(call)
     weekdays = _weekdays(call.weekdays)
-    if unit == "hour" and 24 % interval:
-        raise Unclear("An interval of hours must divide 24.")
-    if weekdays and (unit == "month" or (unit == "day" and interval > 1)):
-        raise Unclear("`weekdays` go with weeks or hours. A month takes `day`.")
+    _refuse_impossible(unit, interval, weekdays, call.day)
     cadence = Cadence(
         unit="week" if unit == "day" and weekdays else unit,
         at=call.at or (time() if unit == "hour" else USUAL_TIME),
@@ -190,7 +187,16 @@ def _cadence(call: ScheduleCall, run: Run, moment: datetime, calendar: Calendar)
     return cadence.starting(moment) if interval > 1 and unit != "hour" else cadence
 
 
-def _unit_and_interval(call: ScheduleCall) -> tuple[Any, int]:
+def _refuse_impossible(unit: Unit, interval: int, weekdays: tuple[int, ...], day: int) -> None:
+    if unit == "hour" and 24 % interval:
+        raise Unclear("An interval of hours must divide 24.")
+    if weekdays and unit == "day" and interval > 1:
+        raise Unclear("`weekdays` go with hours, weeks or months.")
+    if weekdays and unit == "month" and day > FULL_WEEKS:
+        raise Unclear(f"With `weekdays`, `day` says which of them in the month: 1 to {FULL_WEEKS}, or -1.")
+
+
+def _unit_and_interval(call: ScheduleCall) -> tuple[Unit, int]:
     if call.every is None and not call.alert_if:
         raise Unclear("Give `every`.")
     every = call.every or ("day" if call.at or call.weekdays else "hour")
