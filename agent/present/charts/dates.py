@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from itertools import pairwise
+from functools import cache
+from itertools import pairwise, product
 from statistics import median
 from typing import Any, Literal
 
-from babel.dates import format_skeleton
+from babel.dates import format_skeleton, get_day_names, get_month_names
 
 from agent.present.columns import YEAR_WORDS, is_finite, subject
 from agent.present.numbers import locale_of
@@ -22,6 +23,8 @@ _MOST_TICKS = 13
 _MONTH_STEPS = (1, 2, 3, 6, *(12 * years for years in (1, 2, 5, 10, 20, 50, 100, 200, 500, 1000, 2000)))
 _SECOND_STEPS = (1, 5, 15, 30, 60, 300, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200)
 _DAY = 86_400
+_STAND_INS = {datetime.min, datetime(1900, 1, 1), datetime(1970, 1, 1), datetime(9999, 12, 31)}
+_FAR = timedelta(days=20 * 365)
 _YEAR = re.compile(r"[12]\d{3}")
 _MONTH = re.compile(r"(\d{4})[-/](\d\d?)")
 _QUARTER = re.compile(r"(?P<year>\d{4})[- ]?Q(?P<quarter>[1-4])|Q(?P<quarter2>[1-4])[- ](?P<year2>\d{4})")
@@ -104,6 +107,33 @@ def read_timeline(column: str, values: Sequence[Any]) -> Timeline | None:
         return None
     grain = grains.pop()
     return Timeline(tuple(moments), _grain_of(moments) if grain == "time" else grain)
+
+
+def stand_ins(moments: Sequence[datetime]) -> set[datetime]:
+    """Dates such as 1 January 1970 mean "unknown" when they lie far from all the others."""
+    real = set(moments) - _STAND_INS
+    return {
+        odd for odd in _STAND_INS.intersection(moments) if real and all(abs(odd - m) > _FAR for m in real)
+    }
+
+
+def calendar_order(names: Sequence[Any], language: str) -> list[int] | None:
+    """The positions of weekdays or months in the calendar's order, if they come in no such order."""
+    for numbers in _numbered_names(language):
+        places = [numbers.get(str(name).strip().lower(), -1) for name in names]
+        # A week may start on Sunday and a year in April, so one step back is in order.
+        if -1 not in places and sum(a > b for a, b in pairwise([*places, places[0]])) > 1:
+            return sorted(range(len(places)), key=places.__getitem__)
+    return None
+
+
+@cache
+def _numbered_names(language: str) -> list[dict[str, int]]:
+    forms = list(product(("wide", "abbreviated"), (locale_of("en"), locale_of(language))))
+    return [
+        {name.lower(): at for width, locale in forms for at, name in names(width, locale=locale).items()}
+        for names in (get_day_names, get_month_names)
+    ]
 
 
 def _read(value: Any, word: str) -> tuple[datetime, Grain] | None:

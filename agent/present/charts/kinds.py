@@ -61,7 +61,8 @@ def scatter_pairs(shape: Shape) -> list[tuple[float, float]]:
 
 def _usual_kind(shape: Shape, kinds: list[ChartKind]) -> ChartKind | None:
     is_flat = len(set(shape.lead.present)) == 1 and "line" not in kinds
-    if len(shape.lead.values) == 1 or shape.is_listing or is_flat:
+    is_blank = not any(value for measure in shape.drawn for value in measure.present)
+    if len(shape.lead.values) == 1 or shape.is_listing or is_flat or is_blank:
         return None
     return next((kind for kind in _preferred_kinds(shape) if kind in kinds), None)
 

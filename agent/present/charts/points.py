@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from agent.present.charts.dates import calendar_order
 from agent.present.charts.shape import Dimension, Shape
 from agent.present.numbers import Style, format_number
 from agent.present.phrases import say
@@ -45,7 +46,10 @@ def read_points(shape: Shape, axis: Dimension, style: Style, most_series: int, f
         points = _pivot(shape, axis, shape.split, style, most_series, fold)
     else:
         points = Points(axis.values, tuple(Series(m.title, m.values) for m in shape.drawn))
-    return _in_sequence(points, style) if axis.is_placed else points
+    if axis.is_placed:
+        return _in_sequence(points, style)
+    order = calendar_order(points.keys, style.language) if axis.is_sequence else None
+    return points.pick(order) if order else points
 
 
 def keep_points(points: Points, count: int, is_ranked: bool, style: Style) -> Points:

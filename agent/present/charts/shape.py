@@ -11,7 +11,7 @@ from typing import Any
 
 from agent.answer import Part
 from agent.present import columns
-from agent.present.charts.dates import Timeline, read_timeline
+from agent.present.charts.dates import Timeline, read_timeline, stand_ins
 from agent.present.columns import Unit, holds_amounts, is_number, subject, title_of, unit_of
 from agent.present.numbers import Style, format_column
 from agent.present.phrases import say
@@ -157,7 +157,8 @@ def _duration(name: str, values: list[timedelta | None], additive: bool) -> Meas
 def _dimension(name: str, values: Sequence[Any]) -> Dimension:
     """Rows without a date have no place on a timeline: their value is None."""
     if timeline := read_timeline(name, [value for value in values if value is not None]):
-        moments = iter(timeline.moments)
+        unknown = stand_ins(timeline.moments) if timeline.grain != "year" else set()
+        moments = (None if moment in unknown else moment for moment in timeline.moments)
         return Dimension(name, tuple(None if v is None else next(moments) for v in values), timeline, True)
     comparable = tuple(value if value == value else None for value in values)  # NaN equals nothing
     return Dimension(name, comparable, is_sequence=subject(name) in columns.CALENDAR_WORDS)

@@ -24,6 +24,7 @@ def plan(columns, rows, kind=None, **fields):
         ("stars reviews", [(1, 40), (2, 9), (3, 70)], "bar"),
         ("length price", [(n * 7 % 11, n / 2) for n in range(30)], "scatter"),
         ("revenue", [[5]], None),
+        ("month refunds", [(month, 0) for month in months(12)], None),
         ("month revenue", [], None),
         ("month revenue", [(date(2024, 1, 1), 5)], None),
         ("name customer_id", COUNTRIES, None),
@@ -98,6 +99,27 @@ def test_two_years_stand_side_by_side_for_each_category():
 
 def test_week_numbers_are_not_read_as_months():
     assert plan("week orders", [("2024-01", 5), ("2024-02", 9)]).labels == ("2024-01", "2024-02")
+
+
+@pytest.mark.parametrize(
+    ("column", "given", "drawn"),
+    [
+        ("weekday", "Friday Monday Saturday Tuesday", "Monday Tuesday Friday Saturday"),
+        ("weekday", "Sun Mon Tue Wed", "Sun Mon Tue Wed"),
+        ("month", "Apr Feb Jan Mar", "Jan Feb Mar Apr"),
+        ("month", "November December January February", "November December January February"),
+    ],
+)
+def test_named_days_and_months_follow_the_calendar(column, given, drawn):
+    rows = list(zip(given.split(), [5, 9, 2, 7], strict=True))
+    assert plan(f"{column} orders", rows).labels == tuple(drawn.split())
+
+
+def test_a_date_that_stands_for_unknown_does_not_squeeze_the_line():
+    chart = plan("month orders", [(date(1970, 1, 1), 4), *((month, month.month) for month in months(8))])
+    assert (chart.label(0), chart.notes) == ("Jan 2024", ("Rows without a date are not drawn.",))
+    assert plan("year orders", [(1970, 4), (1980, 9), (1990, 5)]).label(0) == "1970"
+    assert plan("year orders", [(1970, 4), (2020, 9)]).label(0) == "1970"
 
 
 def test_no_line_joins_the_best_months():

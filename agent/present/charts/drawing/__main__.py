@@ -1,6 +1,7 @@
 """The drawing process: plans in, images out (None for one that has no font), until Tally closes the pipe."""
 
 import gc
+import logging
 import pickle
 import sys
 from contextlib import suppress
@@ -11,6 +12,7 @@ from agent.present.charts.drawing.figure import draw_png
 from agent.present.charts.drawing.fonts import legible
 
 rcdefaults()  # whatever the machine's matplotlibrc says
+logging.getLogger("matplotlib.font_manager").setLevel(logging.ERROR)  # it warns of a font that has no bold
 gc.freeze()
 
 with suppress(EOFError, BrokenPipeError):

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, lru_cache
 
-from matplotlib.font_manager import FontEntry, FontProperties, findfont, fontManager
+from matplotlib.font_manager import FontEntry, FontProperties, findfont, findSystemFonts, fontManager
 from matplotlib.ft2font import FT2Font
 from noto_cjk_sans_otc import FONT_PATH
 
@@ -82,5 +82,8 @@ def _family_with(character: str) -> str:
 @cache
 def _installed_families() -> list[tuple[str, str]]:
     """Those without serifs first. Matplotlib's "Last Resort" has every character, as a box."""
+    for path in set(findSystemFonts()) - {font.fname for font in fontManager.ttflist}:
+        with suppress(OSError, RuntimeError):  # such as a font of coloured pictures
+            fontManager.addfont(path)  # installed since matplotlib made its list
     paths = {font.name: font.fname for font in fontManager.ttflist if not font.name.startswith("Last Resort")}
     return sorted(paths.items(), key=lambda family: ("Sans" not in family[0], family[0]))

@@ -32,8 +32,8 @@ def draw_line(plan: ChartPlan) -> Page:
     for series, color in reversed(list(zip(plan.series, page.colors, strict=True))):
         _add_line(axes, plan, series.values, color)
     if last is not None:
-        x, y = axes.transData.transform((plan.positions[-1], last))
-        page.write(x + _PAD + 2, y, end_label, page.colors[0])
+        _, y = axes.transData.transform((plan.positions[-1], last))
+        page.write(axes.bbox.x1 + 4, y, end_label, page.colors[0])
     return page
 
 
@@ -42,16 +42,15 @@ def draw_columns(plan: ChartPlan) -> Page:
     places = plan.positions or range(len(plan.labels))
     slot = min((b - a for a, b in pairwise(places) if b > a), default=1)
     ends = bar_ends(plan, places, slot)
-    up = value_ticks([value for _, value in ends], plan.unit, plan.style, from_zero=True)
-    labels = sorted(zip((place for place, _ in ends), name_bars(plan, ends), strict=True))
+    values = [value for _, value in ends]
+    up = value_ticks(values, plan.unit, plan.style, from_zero=True)
+    names = name_bars(plan, ends)
     length = places[-1] - places[0]
     span = max(length + 1.2 * slot, 3.4 * slot)  # two bars should not fill the page
-    labelled = have_room(labels, page.letters, INNER_WIDTH / span) and _fit_slots(labels, page, slot / span)
-    axes = _frame(
-        page, plan, up, (span - length) / 2, values=[value for _, value in ends] if labelled else ()
-    )
+    labelled = _names_fit(sorted(zip(dict(ends), names, strict=True)), page, slot, INNER_WIDTH / span)
+    axes = _frame(page, plan, up, (span - length) / 2, values=values if labelled else ())
     add_bars(axes, plan, page.colors, places, slot, across=False)
-    for (place, value), text in zip(ends, name_bars(plan, ends), strict=True) if labelled else ():
+    for (place, value), text in zip(ends, names, strict=True) if labelled else ():
         x, y = axes.transData.transform((place, value))
         page.write(x, y + (6 if value >= 0 else -8), text, ha="center", va="bottom" if value >= 0 else "top")
     return page
@@ -72,8 +71,9 @@ def draw_scatter(plan: ChartPlan) -> Page:
     return page
 
 
-def _fit_slots(labels: Ticks, page: Page, share: float) -> bool:
-    return all(page.letters.width(text) <= share * INNER_WIDTH for _, text in labels)
+def _names_fit(names: Ticks, page: Page, slot: float, scale: float) -> bool:
+    widest = max(page.letters.width(text) for _, text in names)
+    return widest <= slot * scale and have_room(names, page.letters, scale)
 
 
 def _frame(
@@ -102,25 +102,25 @@ def _axes(
     axes.set_xlim(limits)
     if len(up) > 1:
         axes.set_ylim(up[0][0], up[-1][0])
-    colors = [MUTED if place == 0 else GRID for place, _ in up]
-    axes.hlines([place for place, _ in up], *limits, colors=colors, lw=1.5, zorder=1, clip_on=False)
-    for place, text in up:
-        page.write(MARGIN + left - _PAD, axes.transData.transform((0, place))[1], text, MUTED, ha="right")
-    for place, text in along:
-        x = MARGIN + left + (place - limits[0]) * scale
-        for number, line in enumerate(text.split("\n")):
-            page.write(x, axes.bbox.y0 - 9 - LINE * (number + 1), line, MUTED, ha="center", va="baseline")
-    if len(up) > 1:
-        axes.plot(
-            [p for p, _ in along],
-            [up[0][0]] * len(along),
-            lw=0,
-            marker=TICKDOWN,
-            ms=7,
-            color=MUTED,
-            clip_on=False,
-        )
+        xs, ys = [place for place, _ in along], [up[0][0]] * len(along)
+        axes.plot(xs, ys, lw=0, marker=TICKDOWN, ms=7, color=MUTED, clip_on=False)
+    _add_scale(page, axes, up)
+    _name_places(page, axes, along)
     return axes
+
+
+def _add_scale(page: Page, axes: Axes, up: Ticks) -> None:
+    colors = [MUTED if place == 0 else GRID for place, _ in up]
+    axes.hlines([place for place, _ in up], *axes.get_xlim(), colors=colors, lw=1.5, zorder=1, clip_on=False)
+    for place, text in up:
+        page.write(axes.bbox.x0 - _PAD, axes.transData.transform((0, place))[1], text, MUTED, ha="right")
+
+
+def _name_places(page: Page, axes: Axes, along: Ticks) -> None:
+    for place, text in along:
+        x, _ = axes.transData.transform((place, 0))
+        for number, line in enumerate(text.split("\n"), 1):
+            page.write(x, axes.bbox.y0 - 9 - LINE * number, line, MUTED, ha="center", va="baseline")
 
 
 def _first_with_room(
