@@ -9,7 +9,6 @@ from datetime import date
 from pathlib import Path
 
 import typer
-import yaml
 
 from agent.errors import TallyError
 from agent.present.text import printable
@@ -22,12 +21,13 @@ from bot.playground.visitor import YOU, furnish
 from bot.sample import shop
 from bot.serve import HttpServer, serving
 from bot.settings import Settings
+from bot.setup.slack import read_manifest
 from bot.terminal import print_answer
 from bot.wiring import Tally, open_tally
 from bot.worker import stop_signal
 
 LOOPBACK = "127.0.0.1"
-MANIFEST = Path(__file__).with_name("manifest.yaml")
+STARTER_QUESTIONS = 12
 ADD_A_MODEL = "Set TALLY_MODEL and OPENAI_API_KEY to ask anything."
 
 
@@ -51,7 +51,7 @@ class Demo:
         return {
             "topic": topic,
             "hint": self.hint,
-            "questions": await self.tally.gold.suggestions(access, limit=12),
+            "questions": await self.tally.gold.suggestions(access, limit=STARTER_QUESTIONS),
         }
 
     @contextlib.asynccontextmanager
@@ -78,7 +78,7 @@ async def run_demo(settings: Settings) -> None:
 async def open_demo(settings: Settings) -> AsyncIterator[Demo]:
     is_shop = not settings.warehouse_url
     team = Team(currency=shop.CURRENCY) if is_shop else None  # tally.toml is written for the team's own data
-    async with FakeSlack(yaml.safe_load(MANIFEST.read_text("utf-8"))).running() as slack:
+    async with FakeSlack(read_manifest()).running() as slack:
         furnish(slack)
         async with open_tally(await _set_apart(settings, slack), team=team) as tally:
             tally.team = tally.team.model_copy(update={"curators": (YOU,)})

@@ -1,1 +1,1 @@
-"""The sample shop that the demo answers from."""
+"""The demo's sample shop. Start at shop.py, which fills schema.sql from trade.py and teaches Tally."""

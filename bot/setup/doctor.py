@@ -1,26 +1,24 @@
-"""`tally doctor`: every check in turn, whatever became of the ones before it."""
+"""`tally doctor`: every check, whatever becomes of the others."""
 
-import difflib
-import os
-from collections.abc import AsyncIterator, Iterator
+import asyncio
+from collections.abc import AsyncIterator
 
-import dotenv
 import structlog
 
 from agent.errors import TallyError
 from bot.settings import Settings, load_settings
+from bot.setup.environment import SETTINGS_FIX, check_environment
 from bot.setup.finding import Check, Finding
 from bot.setup.model import check_embeddings, check_fallback, check_model
 from bot.setup.slack import check_slack
 from bot.setup.store import check_redis, check_store
-from bot.setup.warehouse import check_policy, check_warehouse
+from bot.setup.warehouse import check_warehouse_and_policy
 
 log = structlog.get_logger()
 
-SETTINGS_FIX = "Correct it in the environment or in .env. docs/settings.md lists the settings."
 CHECKS: dict[str, Check] = {
-    "Warehouse": check_warehouse,
-    "Policy": check_policy,
+    "Settings": check_environment,
+    "Warehouse": check_warehouse_and_policy,
     "Store": check_store,
     "Redis": check_redis,
     "Model": check_model,
@@ -36,10 +34,11 @@ async def examine() -> AsyncIterator[Finding]:
     except TallyError as error:
         yield Finding("Settings", "failed", f"{error}\nThe other checks need the settings.", SETTINGS_FIX)
         return
-    for finding in _misspelt_settings():
-        yield finding
-    for name, check in CHECKS.items():
-        for finding in await attempt(name, check, settings):
+    # They run side by side. The models' start first, since their import would use up the others' time limits.
+    in_starting_order = sorted(CHECKS, key=lambda name: CHECKS[name] not in (check_model, check_fallback))
+    running = {name: asyncio.create_task(attempt(name, CHECKS[name], settings)) for name in in_starting_order}
+    for name in CHECKS:
+        for finding in await running[name]:
             yield finding
 
 
@@ -49,16 +48,3 @@ async def attempt(name: str, check: Check, settings: Settings) -> list[Finding]:
     except Exception as error:  # its text may quote a secret
         log.exception("check_failed", check=name)
         return [Finding(name, "failed", f"The check stopped on {type(error).__name__}.", SETTINGS_FIX)]
-
-
-def variable_of(setting: str) -> str:
-    return str(Settings.model_fields[setting].validation_alias or f"TALLY_{setting.upper()}")
-
-
-def _misspelt_settings() -> Iterator[Finding]:
-    known = [variable_of(setting) for setting in Settings.model_fields]
-    for name in sorted({*os.environ, *dotenv.dotenv_values(".env")}):
-        if name.startswith("TALLY_") and name not in known:
-            nearest = difflib.get_close_matches(name, known, n=1)
-            fix = f"Did you mean {nearest[0]}?" if nearest else SETTINGS_FIX
-            yield Finding("Settings", "warning", f"{name} is no setting, and has no effect.", fix)

@@ -3,20 +3,16 @@
 import asyncio
 import sys
 from collections.abc import Callable
-from pathlib import Path
 
-import dotenv
 import typer
 
-from agent.errors import TallyError
 from bot.settings import Settings, load_settings
-from bot.setup.doctor import attempt, variable_of
+from bot.setup.doctor import attempt
+from bot.setup.environment import ENV_FILE, save, saved_values, variable_of
 from bot.setup.finding import Check, nothing_failed, show
 from bot.setup.model import check_model
 from bot.setup.slack import check_bot_token, check_events, creation_link
 from bot.setup.warehouse import check_warehouse
-
-ENV_FILE = Path(".env")
 
 Answers = dict[str, str]  # by the name of the setting
 Ask = Callable[[Settings], Answers]
@@ -30,20 +26,22 @@ def set_up() -> bool:
     _heading("2. The model, on any OpenAI-compatible server (docs/setup.md has examples)")
     works.append(_step("model", _ask_for_model, check_model))
     _heading("3. Slack")
-    if not load_settings().slack_bot_token:
-        typer.echo(
-            "Open this link, choose your workspace and create the app. Then press Install to Workspace."
-        )
-        typer.echo(f"\n{creation_link()}\n")
-    works.append(_step("slack_bot_token", _ask_for_bot_token, check_bot_token))
-    settings = load_settings()
-    if settings.slack_bot_token:
-        by_http = settings.slack_signing_secret and not settings.slack_app_token
-        works.append(
-            _step("slack_signing_secret" if by_http else "slack_app_token", _ask_for_events, check_events)
-        )
+    works.append(_set_up_slack())
     typer.echo(f"\n{_next_step(load_settings(), all(works))}")
     return all(works)
+
+
+def _set_up_slack() -> bool:
+    if not load_settings().slack_bot_token:
+        typer.echo("Open this link, choose your workspace, create the app and press Install to Workspace.")
+        typer.echo(f"\n{creation_link()}\n")
+    signs_in = _step("slack_bot_token", _ask_for_bot_token, check_bot_token)
+    settings = load_settings()
+    if not settings.slack_bot_token:
+        return signs_in
+    by_http = settings.slack_signing_secret and not settings.slack_app_token
+    hears = _step("slack_signing_secret" if by_http else "slack_app_token", _ask_for_events, check_events)
+    return signs_in and hears
 
 
 def _step(setting: str, ask: Ask, check: Check) -> bool:
@@ -58,7 +56,7 @@ def _step(setting: str, ask: Ask, check: Check) -> bool:
         if not (works or sys.stdin.isatty()):
             break
         if works or typer.confirm("Save it all the same?"):
-            _save(answers)
+            save(answers)
             return works
     typer.echo("Skipped.")
     return works
@@ -109,18 +107,11 @@ def _passes(check: Check, settings: Settings) -> bool:
     return nothing_failed(findings)
 
 
-def _save(answers: Answers) -> None:
-    try:
-        ENV_FILE.touch(mode=0o600)
-        ENV_FILE.chmod(0o600)
-        for setting, answer in answers.items():
-            dotenv.set_key(ENV_FILE, variable_of(setting), answer, follow_symlinks=True)
-    except OSError as error:
-        raise TallyError(f"{ENV_FILE.absolute()} cannot be written: {error.strerror}.") from error
-
-
 def _say_kept(setting: str) -> None:
-    typer.echo(f"{variable_of(setting)} is set already, and is used as it is.")
+    variable = variable_of(setting)
+    typer.echo(f"{variable} is set already, and is used as it is.")
+    if not saved_values().get(variable):
+        typer.echo(f"It is only in the environment. For other shells to have it, add it to {ENV_FILE}.")
 
 
 def _heading(text: str) -> None:
@@ -134,6 +125,6 @@ def _next_step(settings: Settings, works: bool) -> str:
         )
     if not settings.warehouse_url:
         return "Run `tally init` again when you have a database, or try the sample shop with `tally demo`."
-    if not settings.slack_bot_token:
+    if not (settings.slack_bot_token and (settings.slack_app_token or settings.slack_signing_secret)):
         return 'Try `tally demo` or `tally ask "…"`, and run `tally init` again to add Slack.'
     return "Done. Run `tally serve`, invite @Tally to a channel, and ask it something."

@@ -1,12 +1,14 @@
 """Checks of where Tally keeps its own things: the store and Redis."""
 
+from contextlib import suppress
+
 import redis.asyncio as redis
 import sqlalchemy as sa
 
 from agent.errors import TallyError
 from bot.settings import Settings
 from bot.setup.finding import Finding
-from bot.wiring import make_store
+from bot.wiring import make_store, open_tally
 
 POSTGRES_FIX = "TALLY_STORE_URL needs a PostgreSQL database with pgvector, and a role that may create tables."
 EMBEDDED_FIX = "Set TALLY_HOME to a folder that Tally may write to."
@@ -30,7 +32,15 @@ async def check_store(settings: Settings) -> list[Finding]:
     except ValueError:
         return [Finding("Store", "failed", "TALLY_STORE_URL is not a valid URL.", fix)]
     where = "PostgreSQL with pgvector" if store.is_postgres else f"SQLite at {store.engine.url.database}"
-    return [Finding("Store", "ok", f"{where}, up to date.")]
+    return [Finding("Store", "ok", f"{where}, up to date."), *await _check_gold_set(settings)]
+
+
+async def _check_gold_set(settings: Settings) -> list[Finding]:
+    with suppress(TallyError):  # the other checks report what keeps Tally from opening
+        async with open_tally(settings, lasting=False) as tally:
+            if news := await tally.gold.left_behind():
+                return [Finding("Gold set", "warning", news, "See docs/gold-set.md.")]
+    return []
 
 
 async def check_redis(settings: Settings) -> list[Finding]:

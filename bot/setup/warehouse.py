@@ -21,29 +21,32 @@ ROLE_FIX = "Connect as a role that can only read. docs/security.md has the SQL t
 
 
 async def check_warehouse(settings: Settings) -> list[Finding]:
-    if not settings.warehouse_url:
-        return [Finding("Warehouse", "failed", "No database is set.", URL_FIX)]
+    """With no rules, so that a mistake in tally.toml is not taken for a bad connection."""
     try:
-        # With no rules, so that a mistake in tally.toml is not taken for a bad connection.
         async with _opened(settings.warehouse_url, PolicyRules()) as warehouse:
-            return [_check_tables(warehouse), _check_role(await warehouse.can_write())]
+            return await _check_connection(warehouse)
     except TallyError as error:
         return [Finding("Warehouse", "failed", str(error), URL_FIX)]
 
 
-async def check_policy(settings: Settings) -> list[Finding]:
+async def check_warehouse_and_policy(settings: Settings) -> list[Finding]:
     try:
         team = make_team(settings)
-        async with _opened(settings.warehouse_url or "", team) as warehouse:
-            return [_policy(settings, team), *_what_is_hidden(warehouse, team), _what_is_sent(warehouse)]
-    except WarehouseDown:
-        return [Finding("Policy", "info", "What is hidden can be shown once the warehouse answers.")]
+        async with _opened(settings.warehouse_url, team) as warehouse:
+            policy = [_policy(settings, team), *_what_is_hidden(warehouse, team), _what_is_sent(warehouse)]
+            return await _check_connection(warehouse) + policy
+    except WarehouseDown as error:
+        unknown = Finding("Policy", "info", "What is hidden can be shown once the warehouse answers.")
+        return [Finding("Warehouse", "failed", str(error), URL_FIX), unknown]
     except TallyError as error:
-        return [Finding("Policy", "failed", str(error), f"Correct {settings.config}; see docs/security.md.")]
+        wrong = Finding("Policy", "failed", str(error), f"Correct {settings.config}; see docs/security.md.")
+        return [*await check_warehouse(settings), wrong]
 
 
 @asynccontextmanager
-async def _opened(url: str, rules: PolicyRules) -> AsyncIterator[Warehouse]:
+async def _opened(url: str | None, rules: PolicyRules) -> AsyncIterator[Warehouse]:
+    if not url:
+        raise WarehouseDown("No database is set.")
     try:
         warehouse = Warehouse(url, rules)
     except TallyError as error:
@@ -53,6 +56,10 @@ async def _opened(url: str, rules: PolicyRules) -> AsyncIterator[Warehouse]:
         yield warehouse
     finally:
         await warehouse.close()
+
+
+async def _check_connection(warehouse: Warehouse) -> list[Finding]:
+    return [_check_tables(warehouse), _check_role(await warehouse.can_write())]
 
 
 def _check_tables(warehouse: Warehouse) -> Finding:
@@ -81,10 +88,8 @@ def _what_is_hidden(warehouse: Warehouse, team: Team) -> Iterator[Finding]:
     yield Finding("Hidden", "info", f"From anyone in no group: {_listed(hidden)}.")
     for group in team.groups:
         access = warehouse.access_of_groups(frozenset({group.name}))
-        revealed, filtered = (
-            _listed(_names_in(access.catalog, without=everyone)),
-            _listed(list(access.filters)),
-        )
+        revealed = _listed(_names_in(access.catalog, without=everyone))
+        filtered = _listed(list(access.filters))
         yield Finding("Group", "info", f"{group.name} also sees: {revealed}. Only some rows of: {filtered}.")
 
 

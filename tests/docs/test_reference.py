@@ -5,13 +5,10 @@ import re
 import pytest
 
 from agent.team import Team
-from bot.settings import Settings
+from bot.setup.environment import VARIABLES
 from tests.docs.manual import COMMANDS, PAGES, ROOT
 
 MANUAL = "\n".join(page.text for page in PAGES)
-VARIABLES = {
-    field.validation_alias or f"TALLY_{name.upper()}" for name, field in Settings.model_fields.items()
-}
 
 
 def test_every_setting_is_documented():
@@ -21,7 +18,9 @@ def test_every_setting_is_documented():
 
 
 def test_the_docs_name_no_setting_that_does_not_exist():
-    assert set(re.findall(r"\bTALLY_[A-Z_]+[A-Z]", MANUAL + (ROOT / ".env.example").read_text())) <= VARIABLES
+    assert set(re.findall(r"\bTALLY_[A-Z_]+[A-Z]", MANUAL + (ROOT / ".env.example").read_text())) <= {
+        *VARIABLES
+    }
 
 
 def test_the_docs_use_only_commands_and_options_that_exist():

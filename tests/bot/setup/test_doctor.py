@@ -1,12 +1,14 @@
+import asyncio
 import json
 import re
 import secrets
+import shutil
+import threading
 from pathlib import Path
 
 import psycopg
 import pytest
 
-import bot
 from scripts import servers
 from tests.model_server import call, error, text
 
@@ -85,12 +87,12 @@ async def test_a_malformed_url_is_not_quoted(examine, url):
     assert not any("stopped on" in check["detail"] for check in checks.values())
 
 
-async def test_a_role_that_can_write_is_told_apart_from_the_one_in_the_docs(examine, postgres):
+async def test_a_role_that_can_write_is_told_apart_from_one_that_reads(examine, postgres):
     url, role = servers.create_database(postgres), f"reader_{secrets.token_hex(4)}"
-    docs = (Path(bot.__file__).parents[1] / "docs/security.md").read_text()
     with psycopg.connect(url, autocommit=True) as db:
-        db.execute("CREATE TABLE orders (id int)")
-        db.execute(re.search(r"-- PostgreSQL\n(.*?)\n\n", docs, re.S)[1].replace("tally", role))
+        db.execute(
+            f"CREATE TABLE orders (id int); CREATE ROLE {role} LOGIN; GRANT SELECT ON orders TO {role}"
+        )
 
     owner = await examine(TALLY_WAREHOUSE_URL=url)
     reader = await examine(TALLY_WAREHOUSE_URL=url.replace("postgres@", f"{role}@"))
@@ -159,8 +161,38 @@ async def test_missing_scopes_and_a_missing_way_in_are_named(examine, slack):
 
 
 async def test_misspelt_and_invalid_settings_are_named(examine):
-    Path(".env").write_text(f"TALLY_MODLE={SECRET}\n")
+    Path(".env").write_text(f"TALLY_MODLE={SECRET}\r\n", "utf-8-sig")
     assert (await examine())["Settings"]["fix"] == "Did you mean TALLY_MODEL?"
 
     check = (await examine(PORT=SECRET))["Settings"]
     assert check["status"] == "failed" and "PORT" in check["detail"]
+
+
+async def test_it_says_where_the_settings_come_from(examine):
+    assert f"{Path.cwd()} has no .env" in (await examine())["Settings"]["detail"]
+
+    Path(".env").write_text(f"OPENAI_API_KEY={SECRET}\nPORT=8000\n")
+    detail = (await examine(OPENAI_API_KEY="stale", PORT="8000"))["Settings"]["detail"]
+    assert detail.endswith("overrides the file's OPENAI_API_KEY.")
+
+
+async def test_a_slow_check_does_not_hold_up_the_others(examine, model, slack):
+    released = threading.Event()
+    model.script(lambda _: call("answer", sql="SELECT 1") if released.wait(30) else error(500))
+    with slack.holding("auth.test") as slack_is_asked:
+        report = asyncio.create_task(examine(**using(model), SLACK_BOT_TOKEN=slack.bot_token))
+        await slack.wait_for(lambda: model.requests and slack_is_asked.is_set())
+        released.set()
+
+    assert {"Model", "Slack"} < {*having("ok", await report)}
+
+
+async def test_verified_queries_that_a_moved_warehouse_left_behind_are_pointed_out(examine, tally):
+    assert "Gold set" not in await examine()
+    Path("gold.jsonl").write_text('{"question": "How many orders?", "sql": "SELECT COUNT(*) FROM orders"}')
+    await tally("gold", "import", "gold.jsonl")
+    shutil.copy("company.db", "moved.db")
+
+    assert (
+        "tally gold adopt" in (await examine(TALLY_WAREHOUSE_URL="sqlite:///moved.db"))["Gold set"]["detail"]
+    )

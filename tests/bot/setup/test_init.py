@@ -62,6 +62,20 @@ async def test_what_the_file_has_is_kept_and_its_blanks_are_filled(tally, answer
     assert ENV.is_symlink() and real.stat().st_mode & 0o777 == 0o600
 
 
+async def test_a_value_that_only_this_shell_has_is_pointed_out(tally, warehouse_url, monkeypatch):
+    monkeypatch.setenv("TALLY_WAREHOUSE_URL", warehouse_url)
+
+    assert "only in the environment" in (await tally("init")).output and not ENV.exists()
+
+
+async def test_a_set_up_that_cannot_hear_slack_is_not_called_done(tally, answers):
+    del answers["SLACK_APP_TOKEN"]
+
+    done = await tally("init", lines=answers.values())
+
+    assert "Done" not in done.output and "run `tally init` again" in done.output
+
+
 async def test_a_value_that_fails_is_reported_and_never_replaced(tally):
     ENV.write_text("TALLY_WAREHOUSE_URL=sqlite:///gone.db\n")
 
