@@ -17,9 +17,9 @@ from agent.warehouse.cells import collect, uncut
 from agent.warehouse.dialects import dialect_for
 from agent.warehouse.dialects.base import CatalogChanged, ConnectionLost, Dialect, EngineError, Request
 from agent.warehouse.errors import QueryError, QueryTimedOut, UnknownName
-from agent.warehouse.guard import Query, check_query
-from agent.warehouse.limits import Limits
-from agent.warehouse.policy import Policy
+from agent.warehouse.guard.check import Query, check_query
+from agent.warehouse.limits import EXPORT_CELL_CHARACTERS, Limits
+from agent.warehouse.policy.granting import Policy
 from agent.warehouse.pool import Pool
 from agent.warehouse.result import Result, Row
 from agent.warehouse.rules import PolicyRules
@@ -31,7 +31,8 @@ T = TypeVar("T")
 CATALOG_TIMEOUT_SECONDS = 300
 CATALOG_FRESH_SECONDS = 300
 CHECKED_QUERIES_KEPT = 512
-EXPORT_CELL_CHARACTERS = 1_000_000
+ERROR_CHARACTERS = 500
+MOST_TRIES = 3  # while the tables change between the check and the run
 
 
 class Warehouse:
@@ -126,9 +127,8 @@ class Warehouse:
             try:
                 with query.dialect.execute(connection, request) as (names, rows):
                     has_begun = True
-                    return consume(
-                        query.column_names(names), uncut(islice(rows, row_limit), EXPORT_CELL_CHARACTERS)
-                    )
+                    whole_rows = uncut(islice(rows, row_limit), EXPORT_CELL_CHARACTERS)
+                    return consume(query.column_names(names), whole_rows)
             except ConnectionLost as error:
                 if has_begun:  # trying again would hand over the first rows twice
                     raise query.dialect.down("The connection was lost.") from error
@@ -186,7 +186,7 @@ class Warehouse:
         time_zone: str = "UTC",
     ) -> T:
         seconds = timeout_seconds or self.limits.timeout_seconds
-        for _ in range(3):
+        for _ in range(MOST_TRIES):
             policy, query = self._policy, self.check(sql, access)
             request = self._request(query, seconds, time_zone)
             try:
@@ -216,8 +216,16 @@ class Warehouse:
 
 
 def _result(query: Query, columns: tuple[str, ...], rows: tuple[Row, ...], truncated: bool) -> Result:
-    personal, withheld = query.personal_positions(columns), query.withheld_positions(columns)
-    return Result(query.sql, columns, rows, truncated, query.tables, query.groups, personal, withheld)
+    return Result(
+        sql=query.sql,
+        columns=columns,
+        rows=rows,
+        truncated=truncated,
+        tables=query.tables,
+        groups=query.groups,
+        personal=query.personal_positions(columns),
+        withheld=query.withheld_positions(columns),
+    )
 
 
 def _safe_error(error: EngineError, query: Query, timeout_seconds: float) -> QueryError:
@@ -231,5 +239,5 @@ def _safe_error(error: EngineError, query: Query, timeout_seconds: float) -> Que
             f"The query failed on a stored value, which is not shown: {error.kind}."
             " Check its casts, divisions and function arguments."
         )
-    message = query.rewritten.as_written(str(error))[:500]
+    message = query.rewritten.as_written(str(error))[:ERROR_CHARACTERS]
     return UnknownName(message) if error.unknown_name else QueryError(message)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 MAX_SQL_CHARACTERS = 50_000
 MAX_SQL_DEPTH = 32  # of brackets and CASE
+EXPORT_CELL_CHARACTERS = 1_000_000
 
 
 @dataclass(frozen=True)

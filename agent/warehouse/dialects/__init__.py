@@ -1,4 +1,7 @@
-"""One module for each engine. An engine that is not here has no guard, and is refused."""
+"""One module for each engine. An engine that is not here has no guard, and is refused.
+
+base.py says what a dialect must provide.
+"""
 
 from importlib import import_module
 

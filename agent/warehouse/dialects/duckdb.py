@@ -3,26 +3,19 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import duckdb
 from sqlglot import exp
 from sqlglot.tokens import Token
 
-from agent.warehouse.catalog import Column, ForeignKey, Table
-from agent.warehouse.dialects.base import (
-    POSTGRES_QUOTING,
-    Dialect,
-    EngineError,
-    Request,
-    Rows,
-    check_postgres_strings,
-    check_stamps,
-)
-from agent.warehouse.dialects.sqlite_catalog import view_query
+from agent.warehouse.dialects import duckdb_catalog
+from agent.warehouse.dialects.base import Dialect, EngineError, Request, Rows
+from agent.warehouse.dialects.grammar import POSTGRES_QUOTING, check_postgres_strings
 from agent.warehouse.errors import QueryRefused
-from agent.warehouse.layout import Layout, Routine, enum_labels, grouped, kind_of
+from agent.warehouse.layout import Layout, kind_of
 
 _CONFIG: dict = {
     "enable_external_access": False,
@@ -31,28 +24,7 @@ _CONFIG: dict = {
     "python_enable_replacements": False,
     "memory_limit": "1GB",
 }
-_OURS = "database_name = current_database() AND NOT internal"
-_TABLES = f"""
-    SELECT schema_name, table_name, 'table', comment, estimated_size, sql FROM duckdb_tables()
-    WHERE {_OURS}
-    UNION ALL
-    SELECT schema_name, view_name, 'view', comment, NULL, sql FROM duckdb_views()
-    WHERE {_OURS} ORDER BY 1, 2
-"""
-_COLUMNS = f"""
-    SELECT schema_name || '.' || table_name, column_name, data_type, is_nullable, comment, column_default
-    FROM duckdb_columns() WHERE {_OURS} ORDER BY 1, column_index
-"""
-_KEYS = """
-    SELECT schema_name || '.' || table_name, constraint_type, constraint_column_names,
-           referenced_table, referenced_column_names
-    FROM duckdb_constraints() WHERE database_name = current_database() ORDER BY 1, constraint_index
-"""
-_RESERVED = "SELECT keyword_name FROM duckdb_keywords() WHERE keyword_category ~ 'reserved|type_function'"
-_MACROS = f"""
-    SELECT lower(function_name), string_agg(macro_definition, ' ' ORDER BY macro_definition)
-    FROM duckdb_functions() WHERE {_OURS} GROUP BY 1
-"""
+_ROWS_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -69,7 +41,7 @@ class DuckDB(Dialect):
     product = "DuckDB"
     quoting = POSTGRES_QUOTING
     fence = f"LIMIT {2**60}"
-    keeps_connections = False  # an open reader would lock out the job that loads the file
+    missing_joins = frozenset()
     has_lambdas = qualifies_tables = True
     row_ids = frozenset({"rowid"})
     bare_words = frozenset({"all"})
@@ -103,13 +75,16 @@ class DuckDB(Dialect):
     def cancel(self, connection: Connection) -> None:
         connection.database.interrupt()
 
+    def is_reusable(self, connection: Connection) -> bool:
+        return False  # an open reader would lock out the job that loads the file
+
     def read_layout(self, connection: Connection) -> Layout:
         with _translated():
-            return _read_layout(connection)
+            return duckdb_catalog.read_layout(connection.database, connection.stamp)
 
     @contextmanager
     def execute(self, connection: Connection, request: Request) -> Iterator[Rows]:
-        check_stamps(request, lambda _: connection.stamp)
+        request.check_stamps(lambda _: connection.stamp)
         database = connection.database
         with _translated():
             database.execute(f"SET SESSION TimeZone = {self.literal(request.time_zone)}")
@@ -117,15 +92,11 @@ class DuckDB(Dialect):
             if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
                 raise EngineError("DuckDB does not read this as one query.")
             relation = database.sql(request.sql)
-        cells = [
-            _bounded(f"#{i + 1}", str(kind), request.max_cell_characters + 1)
-            for i, kind in enumerate(relation.types)
-        ]
+        limit = request.max_cell_characters + 1
+        pairs = [_bounded(f"#{number}", str(kind), limit) for number, kind in enumerate(relation.types, 1)]
         with _translated(reads_rows=True):
-            bounded = relation.limit(request.max_rows).project(
-                ", ".join(cell for pair in cells for cell in pair)
-            )
-            yield tuple(relation.columns), (_restored(row) for row in bounded.iter_rows(64))
+            bounded = relation.limit(request.max_rows).project(", ".join(chain.from_iterable(pairs)))
+            yield tuple(relation.columns), map(_restored, bounded.iter_rows(_ROWS_AT_ONCE))
 
 
 def _is_unnest(node: exp.Expr) -> bool:
@@ -191,58 +162,6 @@ def _translated(reads_rows: bool = False) -> Iterator[None]:
             ),
             timed_out=isinstance(error, duckdb.InterruptException),
         ) from error
-
-
-def _read_layout(connection: Connection) -> Layout:
-    def rows(sql: str) -> list[tuple]:
-        return connection.database.execute(sql).fetchall()
-
-    entries, columns, keys = rows(_TABLES), grouped(rows(_COLUMNS)), grouped(rows(_KEYS))
-    tables = {}
-    for schema, name, kind, comment, estimate, _ in entries:
-        own = tuple(_column(*row[:4]) for row in columns[f"{schema}.{name}"])
-        table = Table(schema, name, own, kind, comment or "", row_estimate=estimate)
-        tables[table.key] = _with_keys(table, keys[table.key])
-    spelling = {key.lower(): key for key in tables}
-    for key, table in tables.items():
-        foreign = (
-            replace(k, target=spelling[k.target.lower()])
-            for k in table.foreign_keys
-            if k.target.lower() in spelling
-        )
-        tables[key] = replace(table, foreign_keys=tuple(foreign))
-    return Layout(
-        title=f"DuckDB {duckdb.__version__}",
-        tables=tables,
-        search_path=("main",),
-        stamps=dict.fromkeys(tables, connection.stamp),
-        database=rows("SELECT current_database()")[0][0],
-        views={f"{row[0]}.{row[1]}": view_query(row[5]) for row in entries if row[2] == "view"},
-        # A generated column's expression is reported as its default.
-        generated={(key, row[0]): row[4] for key in tables for row in columns[key] if row[4]},
-        routines={name: Routine(body or "", own=True) for name, body in rows(_MACROS)},
-        reserved_words=frozenset(w for (w,) in rows(_RESERVED)),
-    )
-
-
-def _column(name: str, type_name: str, nullable: bool, comment: str | None) -> Column:
-    choices = enum_labels(type_name)
-    return Column(
-        name, "ENUM" if choices else type_name, kind_of(type_name), nullable, comment or "", choices
-    )
-
-
-def _with_keys(table: Table, rows: list[tuple]) -> Table:
-    return replace(
-        table,
-        primary_key=next((tuple(row[1]) for row in rows if row[0] == "PRIMARY KEY"), ()),
-        unique_keys=tuple(tuple(row[1]) for row in rows if row[0] == "UNIQUE"),
-        foreign_keys=tuple(
-            ForeignKey(tuple(own), f"{table.schema}.{target}", tuple(theirs))
-            for kind, own, target, theirs in rows
-            if kind == "FOREIGN KEY"
-        ),
-    )
 
 
 DIALECT = DuckDB

@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import datetime
+from functools import partial
 from typing import Any
 from zoneinfo import ZoneInfo
 
 import pymysql
+import sqlalchemy as sa
 from pymysql.constants import CR, ER
 from pymysql.cursors import SSCursor
 from sqlglot import exp
@@ -15,16 +17,8 @@ from sqlglot.tokens import Token
 
 from agent.errors import TallyError
 from agent.warehouse.dialects import mysql_catalog
-from agent.warehouse.dialects.base import (
-    ConnectionLost,
-    Dialect,
-    EngineError,
-    Request,
-    Rows,
-    check_stamps,
-    quoted_by,
-    quoting,
-)
+from agent.warehouse.dialects.base import ConnectionLost, Dialect, EngineError, Request, Rows
+from agent.warehouse.dialects.grammar import quoted_by, quoting
 from agent.warehouse.errors import QueryRefused
 from agent.warehouse.layout import Layout
 
@@ -39,15 +33,16 @@ _UNSAFE_MODES = {
     "MAXDB",
     "POSTGRESQL",
 }
-_TIMED_OUT = {ER.QUERY_INTERRUPTED, 3024, 1969}
+_TIMED_OUT = {ER.QUERY_INTERRUPTED, 3024, 1969}  # the time limits of MySQL and MariaDB
 _UNKNOWN_NAME = {ER.BAD_FIELD_ERROR, ER.NO_SUCH_TABLE, ER.BAD_TABLE_ERROR, ER.UNKNOWN_TABLE}
-_LOST = {CR.CR_SERVER_GONE_ERROR, CR.CR_SERVER_LOST, ER.SERVER_SHUTDOWN, 4031, 0}
+_LOST = {CR.CR_SERVER_GONE_ERROR, CR.CR_SERVER_LOST, ER.SERVER_SHUTDOWN, 4031, 0}  # idle too long; closed
 # Errors in the SQL itself, which quote no stored value. MySQL reads rows even to plan a query.
 _STATIC = _UNKNOWN_NAME | {
     ER.PARSE_ERROR, ER.NON_UNIQ_ERROR, ER.WRONG_FIELD_WITH_GROUP, ER.WRONG_GROUP_FIELD, ER.NONUNIQ_TABLE,
     ER.INVALID_GROUP_FUNC_USE, ER.MIX_OF_GROUP_FUNC_AND_FIELDS, ER.OPERAND_COLUMNS, ER.SUBQUERY_NO_1_ROW,
     ER.DERIVED_MUST_HAVE_ALIAS, ER.DUP_FIELDNAME, ER.NOT_SUPPORTED_YET, ER.SP_DOES_NOT_EXIST,
-    ER.WRONG_NUMBER_OF_COLUMNS_IN_SELECT, 1582, 3065, 3593,
+    ER.WRONG_NUMBER_OF_COLUMNS_IN_SELECT,
+    1582, 3065, 3593,  # a function's arguments; ORDER BY with DISTINCT; a misplaced window function
 }  # fmt: skip
 _UNITS = ("microsecond", "second", "minute", "hour", "day", "week", "month", "quarter", "year")
 _TEXT_OPTIONS = ("unix_socket", "ssl_ca", "ssl_cert", "ssl_key")
@@ -63,6 +58,7 @@ class MySQL(Dialect):
     fence = f"LIMIT {2**63 - 1}"
     quote_mark = "`"
     estimates_cost = qualifies_tables = True
+    missing_joins = Dialect.missing_joins | {"FULL"}
     bare_words = frozenset({"utc_date", "utc_time", "utc_timestamp", "date", "time", "datetime", *_UNITS})
 
     def fold(self, name: str) -> str:
@@ -83,17 +79,7 @@ class MySQL(Dialect):
             raise QueryRefused("Comments that MySQL runs, /*! ... */, are not allowed.")
 
     def connect(self) -> pymysql.Connection:
-        options: dict[str, Any] = self.url.translate_connect_args(username="user")
-        options |= {name: self.url.query[name] for name in _TEXT_OPTIONS if name in self.url.query}
-        options |= {
-            name: self.url.query[name] in ("true", "1") for name in _FLAG_OPTIONS if name in self.url.query
-        }
-        if unknown := self.url.query.keys() - {*_TEXT_OPTIONS, *_FLAG_OPTIONS, "charset"}:
-            raise TallyError(
-                f"TALLY_WAREHOUSE_URL has options that Tally does not know: {', '.join(sorted(unknown))}."
-            )
-        if not self.url.database:
-            raise TallyError("TALLY_WAREHOUSE_URL names no database. End it with /name.")
+        options = _options(self.url)
         try:
             connection = pymysql.connect(
                 **options, charset="utf8mb4", connect_timeout=5, read_timeout=600, autocommit=False
@@ -117,7 +103,7 @@ class MySQL(Dialect):
     def read_layout(self, connection: pymysql.Connection) -> Layout:
         with _transaction(connection):
             _rows(connection, "SET sql_select_limit = DEFAULT, " + _time_limit(connection, 0))
-            return mysql_catalog.read_layout(lambda sql: _rows(connection, sql), self.url.database or "")
+            return mysql_catalog.read_layout(partial(_rows, connection), self.url.database or "")
 
     @contextmanager
     def execute(self, connection: pymysql.Connection, request: Request) -> Iterator[Rows]:
@@ -154,10 +140,8 @@ class MySQL(Dialect):
             _rows(connection, f"SET {limits}, time_zone = %s", [offset])
         if tables := [self.layout.tables[key] for key in request.stamps]:
             names = ", ".join(self.literal(table.name) for table in tables)
-            stamps = mysql_catalog.read_stamps(
-                lambda sql: _rows(connection, sql), f"AND table_name IN ({names})"
-            )
-            check_stamps(request, lambda key: stamps.get(self.layout.tables[key].name))
+            stamps = mysql_catalog.read_stamps(partial(_rows, connection), f"AND table_name IN ({names})")
+            request.check_stamps(lambda key: stamps.get(self.layout.tables[key].name))
 
     def _finish(self, connection: pymysql.Connection, cursor: SSCursor) -> None:
         """The protocol has no way to skip the rows that are left, except to stop the query."""
@@ -166,6 +150,16 @@ class MySQL(Dialect):
             with suppress(pymysql.Error):
                 cursor.close()
             connection.close()
+
+
+def _options(url: sa.URL) -> dict[str, Any]:
+    if unknown := ", ".join(sorted(url.query.keys() - {*_TEXT_OPTIONS, *_FLAG_OPTIONS, "charset"})):
+        raise TallyError(f"TALLY_WAREHOUSE_URL has options that Tally does not know: {unknown}.")
+    if not url.database:
+        raise TallyError("TALLY_WAREHOUSE_URL names no database. End it with /name.")
+    texts = {name: url.query[name] for name in _TEXT_OPTIONS if name in url.query}
+    flags = {name: url.query[name] in ("true", "1") for name in _FLAG_OPTIONS if name in url.query}
+    return url.translate_connect_args(username="user") | texts | flags
 
 
 def _cost(connection: pymysql.Connection, sql: str) -> float | None:

@@ -11,29 +11,25 @@ from sqlglot import exp
 from sqlglot.tokens import Token, TokenType
 
 from agent.warehouse.dialects import postgres_catalog
-from agent.warehouse.dialects.base import (
-    ASCII_LOWER,
-    POSTGRES_QUOTING,
-    ConnectionLost,
-    Dialect,
-    EngineError,
-    Request,
-    Rows,
-    check_postgres_strings,
-    check_stamps,
-    word_list,
-)
+from agent.warehouse.dialects.base import ASCII_LOWER, ConnectionLost, Dialect, EngineError, Request, Rows
+from agent.warehouse.dialects.grammar import POSTGRES_QUOTING, check_postgres_strings, word_list
 from agent.warehouse.dialects.postgres_values import ADAPTERS, bounded_query
 from agent.warehouse.errors import QueryRefused, UnknownName
 from agent.warehouse.layout import Layout
 
-_UNKNOWN_NAME = ("42P01", "42703", "3F000")
+_MAX_NAME_BYTES = 63  # the server cuts longer names
+_UNKNOWN_NAME = ("42P01", "42703", "3F000")  # of a table, a column and a schema
 _CATALOG_TYPE = re.compile(r"_?reg(class|type|proc|procedure|oper|operator|role|namespace|collation)", re.I)
 _CAN_WRITE = """
     SELECT (SELECT rolsuper FROM pg_roles WHERE rolname = current_user) OR EXISTS (
         SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
         WHERE c.relkind IN ('r', 'p') AND n.nspname !~ '^pg_|^information_schema$'
           AND has_table_privilege(c.oid, 'INSERT, UPDATE, DELETE, TRUNCATE'))
+"""
+_SETTINGS = """
+    SELECT set_config('statement_timeout', %s, true), set_config('TimeZone', %s, true),
+           set_config('standard_conforming_strings', 'on', true),
+           set_config('IntervalStyle', 'postgres', true), set_config('DateStyle', 'ISO', true)
 """
 _CONNECTION_DEFAULTS = {
     "connect_timeout": 5,
@@ -51,7 +47,9 @@ class Postgres(Dialect):
     quoting = POSTGRES_QUOTING
     fence = "OFFSET 0"
     estimates_cost = qualifies_tables = groups_by_key = names_columns_after_functions = True
+    samples_only_tables = True
     views_rename_columns = False
+    more_keywords = (("USING <", TokenType.ASC), ("USING >", TokenType.DESC))
     row_functions = word_list("postgres_row_functions")
     row_ids = frozenset({"ctid", "tableoid", "xmin", "xmax"})
     bare_words = frozenset(
@@ -63,7 +61,7 @@ class Postgres(Dialect):
 
     def name_of(self, identifier: exp.Expr, of_table: bool = False) -> str:
         name = identifier.name if identifier.args.get("quoted") else identifier.name.translate(ASCII_LOWER)
-        return name.encode()[:63].decode(errors="ignore")
+        return name.encode()[:_MAX_NAME_BYTES].decode(errors="ignore")
 
     def is_built_in_qualifier(self, qualifier: str) -> bool:
         return qualifier == "pg_catalog"
@@ -136,20 +134,17 @@ class Postgres(Dialect):
         tables = [self.layout.tables[key] for key in request.stamps]
         names = [[table.name for table in tables], [table.schema for table in tables]]
         milliseconds = str(max(1, round(request.timeout_seconds * 1000)))
-        first_rows = f"SELECT * FROM ({request.sql}) AS q LIMIT"
+        limited = f"SELECT * FROM ({request.sql}) AS q LIMIT"
+        plan_sql = f"EXPLAIN {limited} {request.max_rows}"
         # A pipeline is one round trip, and its protocol takes one statement at a time.
         try:
             with _pipeline(connection):
                 connection.execute("BEGIN READ ONLY")
                 connection.execute(_SETTINGS, [milliseconds, request.time_zone])
                 # This locks the tables, so that they stay as the stamps then find them.
-                shape = connection.execute(f"{first_rows} 0".encode())
+                shape = connection.execute(f"{limited} 0".encode())
                 stamps = connection.execute(postgres_catalog.STAMPS, names)
-                plan = (
-                    connection.execute(f"EXPLAIN {first_rows} {request.max_rows}".encode())
-                    if explain
-                    else None
-                )
+                plan = connection.execute(plan_sql.encode()) if explain else None
         except psycopg.ProgrammingError:
             # The error may be due to a change, and may name what the change brought.
             connection.execute("ROLLBACK")
@@ -157,13 +152,6 @@ class Postgres(Dialect):
             raise
         _check_stamps(request, stamps)
         return shape.description or [], _total_cost(plan) if plan else None
-
-
-_SETTINGS = """
-    SELECT set_config('statement_timeout', %s, true), set_config('TimeZone', %s, true),
-           set_config('standard_conforming_strings', 'on', true),
-           set_config('IntervalStyle', 'postgres', true), set_config('DateStyle', 'ISO', true)
-"""
 
 
 def _total_cost(plan: psycopg.Cursor) -> float:
@@ -174,7 +162,7 @@ def _total_cost(plan: psycopg.Cursor) -> float:
 
 def _check_stamps(request: Request, cursor: psycopg.Cursor) -> None:
     stamps: dict[str, str] = dict(cursor.fetchall())
-    check_stamps(request, stamps.get)
+    request.check_stamps(stamps.get)
 
 
 @contextmanager

@@ -6,21 +6,16 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from sqlglot.tokens import TokenType
+
 from agent.warehouse.dialects import sqlite_catalog
-from agent.warehouse.dialects.base import (
-    ConnectionLost,
-    Dialect,
-    EngineError,
-    Request,
-    Rows,
-    check_stamps,
-    quoted_by,
-    quoting,
-)
+from agent.warehouse.dialects.base import ConnectionLost, Dialect, EngineError, Request, Rows
+from agent.warehouse.dialects.grammar import quoted_by, quoting
 from agent.warehouse.dialects.sqlite_clock import in_time_zone
 from agent.warehouse.layout import Layout
 
 ROW_BYTES = 256_000_000  # shared among a row's cells: SQLite builds each value whole, in this process
+CELL_BYTES = 32_000_000
 _READS = {sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_RECURSIVE, sqlite3.SQLITE_TRANSACTION}
 _WRITES = {sqlite3.SQLITE_INSERT, sqlite3.SQLITE_UPDATE, sqlite3.SQLITE_DELETE}
 _PRAGMAS = {
@@ -47,6 +42,7 @@ class SQLite(Dialect):
     ctes_see_each_other = functions_see_later_tables = reads_table_after_in = quotes_text = True
     row_ids = frozenset({"rowid", "oid", "_rowid_"})
     bare_words = frozenset({"rank", "docid"})  # full-text tables have these
+    more_keywords = (("UNSIGNED BIG INT", TokenType.BIGINT),)
 
     def connect(self) -> Connection:
         path = self.existing_file()
@@ -80,7 +76,7 @@ class SQLite(Dialect):
     def execute(self, connection: Connection, request: Request) -> Iterator[Rows]:
         sql, as_written = in_time_zone(request.sql, request.time_zone, self.grammar)
         with _transaction(connection, request.width) as stamp, closing(connection.cursor()) as cursor:
-            check_stamps(request, lambda _: stamp)
+            request.check_stamps(lambda _: stamp)
             try:
                 cursor.execute(sql)
                 yield tuple(as_written(column[0]) for column in cursor.description), cursor
@@ -100,7 +96,7 @@ def _transaction(connection: Connection, width: int = 1) -> Iterator[str]:
     """Yields the schema's stamp, which holds until the transaction ends."""
     if _is_replaced(connection):
         raise ConnectionLost
-    connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, ROW_BYTES // max(width, 8))
+    connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, min(CELL_BYTES, ROW_BYTES // max(width, 1)))
     try:
         connection.execute("BEGIN")
         yield f"{connection.inode}.{connection.execute('PRAGMA schema_version').fetchone()[0]}"

@@ -223,6 +223,16 @@ async def test_password_is_in_no_message(start, open_warehouse):
     assert "hunter2" not in f"{caught.value} {caught.value.__cause__}"
 
 
+async def test_short_password_is_not_given_away_by_its_stars(open_warehouse):
+    with pytest.raises(WarehouseDown, match="connection failed"):
+        await open_warehouse(f"postgres://u:n@127.0.0.1:{servers.free_port()}/shop")
+
+
+async def test_file_url_with_two_slashes_is_explained(open_warehouse):
+    with pytest.raises(WarehouseDown, match="three slashes"):
+        await open_warehouse("sqlite://shop.db")
+
+
 def test_engine_without_a_guard_is_refused():
     with pytest.raises(TallyError, match="no guard for mssql"):
         Warehouse("mssql+pyodbc://127.0.0.1/shop")

@@ -1,7 +1,7 @@
 import pytest
 
 from agent.warehouse.catalog import Column
-from agent.warehouse.sensitive import looks_personal, looks_secret
+from agent.warehouse.policy.sensitive import looks_personal, looks_secret
 
 SECRET = """
     password PasswordHash user_password passwd pwd hashedPassword encrypted_password password_salt api_key

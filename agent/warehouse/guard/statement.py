@@ -1,4 +1,4 @@
-"""Parses SQL, and refuses all but one query that only reads and calls allowed functions."""
+"""Parses SQL, and refuses all but one query that only reads, and that the engine will read the same way."""
 
 import re
 from collections.abc import Iterator
@@ -62,7 +62,7 @@ def parse(sql: str, dialect: Dialect) -> Statement:
     if re.search("[\0\ud800-\udfff]", sql):
         raise QueryRefused("The query holds a character that is not text.")
     try:
-        tokens = _one_statement(dialect.grammar.tokenize(sql))
+        tokens = _one_statement(dialect.tokenize(sql))
         _check_depth(tokens)
         tree = dialect.parse(tokens, sql)
     except SqlglotError as error:
@@ -81,8 +81,7 @@ def check_reads_only(statement: Statement) -> None:
         if isinstance(node, _VARIABLES):
             raise QueryRefused("Variables and parameters are not allowed. Write the value itself.")
     # A subquery that the parser dropped would reach the engine unchecked.
-    written = sum(token.token_type == TokenType.SELECT for token in statement.tokens)
-    if written > sum(isinstance(node, exp.Select) for node in statement.nodes):
+    if _count_queries(statement.tokens) > sum(isinstance(node, exp.Select) for node in statement.nodes):
         raise QueryRefused("A subquery stands where it cannot be checked. Move it into a WITH clause.")
 
 
@@ -102,6 +101,13 @@ def check_tokens(statement: Statement, dialect: Dialect) -> None:
             )
 
 
+def check_joins(statement: Statement, dialect: Dialect) -> None:
+    """An engine takes the name of a join that it lacks for an alias, and makes an inner join."""
+    for join in (node for node in statement.nodes if isinstance(node, exp.Join)):
+        for word in dialect.missing_joins & {join.method, join.side, join.kind}:
+            raise QueryRefused(f"{dialect.product} has no {word} JOIN. Use LEFT JOIN, UNION or EXISTS.")
+
+
 def is_phrase(token: Token, text: str) -> bool:
     """Whether this is a keyword of several words, such as ORDER BY, which may hold a comment."""
     return " " in token.text and text[0].isalpha() and text[-1].isalpha()
@@ -117,6 +123,15 @@ def _one_statement(tokens: list[Token]) -> list[Token]:
     if tokens[0].text.upper() not in _FIRST_WORDS:
         raise QueryRefused(ONLY_READS)
     return [token for token in tokens if token.token_type != TokenType.HINT]
+
+
+def _count_queries(tokens: list[Token]) -> int:
+    """`TABLE x` is one too. In `x.table` and `AS table` the word is a name."""
+    kinds = [None, *(token.token_type for token in tokens)]
+    return kinds.count(TokenType.SELECT) + sum(
+        kind == TokenType.TABLE and before not in (TokenType.DOT, TokenType.ALIAS)
+        for before, kind in pairwise(kinds)
+    )
 
 
 def _check_depth(tokens: list[Token]) -> None:

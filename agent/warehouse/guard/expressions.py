@@ -7,10 +7,10 @@ from sqlglot import exp
 
 from agent.warehouse.dialects.base import Dialect
 from agent.warehouse.errors import QueryRefused
+from agent.warehouse.guard.relation import Field, Relation, blend
+from agent.warehouse.guard.scope import Scope, Source
+from agent.warehouse.guard.statement import QUERIES
 from agent.warehouse.layout import Part
-from agent.warehouse.relation import Field, Relation, blend
-from agent.warehouse.scope import Scope, Source
-from agent.warehouse.statement import QUERIES
 
 _TESTS = (exp.Is, exp.In, exp.Between, exp.Like, exp.ILike, exp.SimilarTo, exp.RegexpLike, exp.Exists)
 _COMPARISONS = (exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.NullSafeEQ, exp.NullSafeNEQ)
@@ -79,14 +79,10 @@ class ExpressionReader:
         field = self.read(node, scope)
         if self._dialect.may_expand(node):
             return Relation.unknown([field])
-        named = (
-            node.args["alias"]
-            if isinstance(node, exp.Alias)
-            else node.this
-            if isinstance(node, exp.Column)
-            else None
-        )
-        return Relation((replace(field, name=self._dialect.name_of(named) if named else None),))
+        if isinstance(node, exp.Alias | exp.Column):
+            name = self._dialect.name_of(node.args["alias"] if isinstance(node, exp.Alias) else node.this)
+            return Relation((replace(field, name=name),))
+        return Relation((field,))
 
     def _star(self, node: exp.Expr, scope: Scope) -> Relation:
         self.is_vague = True
@@ -247,6 +243,4 @@ def _hides_values(node: exp.Expr) -> bool:
 
 def _only_steers(node: exp.Expr) -> bool:
     """Whether this picks or orders the rows of a window or an aggregate, and gives none of its values."""
-    if isinstance(node.parent, exp.Window | exp.Filter):
-        return node.arg_key != "this"
-    return False
+    return isinstance(node.parent, exp.Window | exp.Filter) and node.arg_key != "this"

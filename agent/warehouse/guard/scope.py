@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from agent.warehouse.catalog import Table
-from agent.warehouse.relation import Field, Relation
+from agent.warehouse.guard.relation import Field, Relation
 
 
 @dataclass(eq=False)

@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from agent.warehouse.dialects.base import Dialect
-from agent.warehouse.scope import Source
+from agent.warehouse.guard.scope import Source
 
 
 def implied_by_key(

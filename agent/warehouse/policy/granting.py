@@ -2,21 +2,21 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable
 
 import structlog
 
 from agent.warehouse.access import Access
-from agent.warehouse.catalog import Catalog, Table
-from agent.warehouse.dependencies import Dependencies, Edges, spread
+from agent.warehouse.catalog import Catalog
 from agent.warehouse.dialects.base import Dialect
 from agent.warehouse.functions import Functions
 from agent.warehouse.layout import Part
-from agent.warehouse.named_rules import EVERY_ROW, RuleMatcher
 from agent.warehouse.names import TableNames
+from agent.warehouse.policy.dependencies import Dependencies, Edges, spread
+from agent.warehouse.policy.matching import EVERY_ROW, RuleMatcher
+from agent.warehouse.policy.sensitive import looks_personal, looks_secret
+from agent.warehouse.policy.trimming import lost_columns, names_in, without_parts, without_values
 from agent.warehouse.rules import PolicyRules
-from agent.warehouse.sensitive import looks_personal, looks_secret
 
 log = structlog.get_logger()
 Groups = frozenset[str]
@@ -157,17 +157,14 @@ class Policy:
         unseen = unseen | self._store | self._layout.unlisted
         conditions = {} if groups is None else self._conditions(groups)
         filters = {key: " OR ".join(own) for key, own in conditions.items() if EVERY_ROW not in own}
-        catalog = self._catalog_without(unseen, filters)
-        hidden_columns = self._hidden_columns(catalog)
-        catalog = replace(
-            catalog, tables={k: self._without_labels(t, k in filters) for k, t in catalog.tables.items()}
-        )
+        catalog = without_values(self._catalog_without(unseen), filters, self._personal, self._rules.strict)
+        hidden_columns = lost_columns(self._tables, catalog)
         return Access(
             key=self._fingerprint(catalog, groups),
             groups=members,
             strict=self._rules.strict,
             catalog=catalog,
-            hidden_names=frozenset(_names_in(self.catalog) - _names_in(catalog)),
+            hidden_names=frozenset(names_in(self.catalog) - names_in(catalog)),
             hidden_columns=hidden_columns,
             hidden_keys=frozenset(
                 k for k, names in hidden_columns.items() if names & set(self._tables[k].primary_key)
@@ -180,20 +177,8 @@ class Policy:
             for_indexing=groups is None,
         )
 
-    def _hidden_columns(self, catalog: Catalog) -> dict[str, frozenset[str]]:
-        return {
-            key: frozenset(column.name for column in set(self._tables[key].columns) - set(table.columns))
-            for key, table in catalog.tables.items()
-            if len(table.columns) < len(self._tables[key].columns)
-        }
-
-    def _catalog_without(self, unseen: Iterable[Part], filters: Mapping[str, str] = {}) -> Catalog:
-        lost: dict[str, set[str | None]] = defaultdict(set)
-        for key, column in unseen:
-            lost[key].add(column)
-        tables = {key: _without(table, lost, key in filters) for key, table in self._tables.items()}
-        visible = {key: table for key, table in tables.items() if table.columns and None not in lost[key]}
-        return Catalog(visible, self._layout.search_path[0])
+    def _catalog_without(self, unseen: Iterable[Part]) -> Catalog:
+        return without_parts(Catalog(self._tables, self._layout.search_path[0]), unseen)
 
     def _fingerprint(self, catalog: Catalog, groups: Groups | None) -> str:
         tables = [
@@ -203,40 +188,3 @@ class Policy:
         rules = self._rules.model_dump_json(include=set(PolicyRules.model_fields))
         facts = (rules, None if groups is None else sorted(groups), tables, self._layout.views)
         return hashlib.sha256(repr(facts).encode()).hexdigest()[:16]
-
-    def _without_labels(self, table: Table, is_filtered: bool) -> Table:
-        """An enum's labels are its stored values, so they go wherever those may not."""
-        if not any(column.choices for column in table.columns):
-            return table
-        keeps = not (self._rules.strict or is_filtered)
-        columns = (
-            c if keeps and (table.key, c.name) not in self._personal else replace(c, choices=())
-            for c in table.columns
-        )
-        return replace(table, columns=tuple(columns))
-
-
-def _without(table: Table, lost: Mapping[str, set[str | None]], is_filtered: bool) -> Table:
-    def is_whole(key: str, columns: tuple[str, ...]) -> bool:
-        return not lost.get(key) or lost[key].isdisjoint((None, *columns))
-
-    keys = tuple(
-        k
-        for k in table.foreign_keys
-        if is_whole(table.key, k.columns) and is_whole(k.target, k.target_columns)
-    )
-    if not lost.get(table.key) and keys == table.foreign_keys and not is_filtered:
-        return table
-    return replace(
-        table,
-        columns=tuple(column for column in table.columns if is_whole(table.key, (column.name,))),
-        primary_key=table.primary_key if is_whole(table.key, table.primary_key) else (),
-        unique_keys=tuple(key for key in table.unique_keys if is_whole(table.key, key)),
-        foreign_keys=keys,
-        row_estimate=None if is_filtered else table.row_estimate,
-    )
-
-
-def _names_in(catalog: Catalog) -> set[str]:
-    tables = catalog.tables.values()
-    return {t.name.lower() for t in tables} | {column.name.lower() for t in tables for column in t.columns}

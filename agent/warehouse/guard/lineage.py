@@ -7,12 +7,12 @@ from sqlglot import exp
 from agent.warehouse.catalog import Table
 from agent.warehouse.dialects.base import Dialect
 from agent.warehouse.errors import QueryRefused
-from agent.warehouse.expressions import ExpressionReader
+from agent.warehouse.guard.expressions import ExpressionReader
+from agent.warehouse.guard.relation import Field, Relation, blend
+from agent.warehouse.guard.scope import Cte, Scope, Source
+from agent.warehouse.guard.statement import QUERIES
 from agent.warehouse.layout import Part
 from agent.warehouse.names import TableNames
-from agent.warehouse.relation import Field, Relation, blend
-from agent.warehouse.scope import Cte, Scope, Source
-from agent.warehouse.statement import QUERIES
 
 MAX_STEPS = 300_000
 _SOURCE_PARTS = {"this", "db", "catalog", "alias", "joins", "pivots", "indexed", "hints"}
@@ -30,6 +30,10 @@ class Lineage:
         self.reader = ExpressionReader(dialect, self.query, self._table, self._spend)
         self._conditions: dict[Scope, list[exp.Expr]] = {}
         self.output = self.query(tree, Scope())
+
+    @property
+    def table_keys(self) -> frozenset[str]:
+        return frozenset(source.table.key for _, source in self.tables.values() if source.table)
 
     def query(self, node: exp.Expr, outer: Scope) -> Relation:
         scope = Scope(self._with(node, outer))

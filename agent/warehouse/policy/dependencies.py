@@ -7,10 +7,10 @@ from agent.warehouse.catalog import Table
 from agent.warehouse.dialects.base import Dialect
 from agent.warehouse.errors import QueryRefused
 from agent.warehouse.functions import Functions, words_in
+from agent.warehouse.guard.lineage import Lineage
+from agent.warehouse.guard.statement import parse
 from agent.warehouse.layout import Part
-from agent.warehouse.lineage import Lineage
 from agent.warehouse.names import TableNames
-from agent.warehouse.statement import parse
 
 Edges = dict[Part, set[Part]]
 
@@ -41,17 +41,15 @@ class Dependencies:
         if lineage.unknown_tables:
             self.opaque.add((view.key, None))
         self._add_lineage(view, lineage)
-        tables = {source.table.key for _, source in lineage.tables.values() if source.table}
         if lineage.reader.unknown_columns:
-            self._add_whole(view, tables)
+            self._add_whole(view, set(lineage.table_keys))
         for qualifier, name in statement.calls():
             if not self._functions.allows(name, qualifier):
                 self._add_whole(view, self._functions.tables_read_by_call(name))
 
     def _add_lineage(self, view: Table, lineage: Lineage) -> None:
-        for _, source in lineage.tables.values():
-            assert source.table
-            self._add_read(view.key, source.table.key)
+        for key in lineage.table_keys:
+            self._add_read(view.key, key)
         for part in lineage.steering:
             self.used_by[part].add((view.key, None))
         names = [self._dialect.fold(column.name) for column in view.columns]

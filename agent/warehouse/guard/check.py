@@ -1,4 +1,4 @@
-"""Decides whether a query may run for an asker, and in what form."""
+"""The guard's steps in order, and the `Query` that has passed them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,11 +13,13 @@ from agent.warehouse.access import Access
 from agent.warehouse.dialects.base import Dialect
 from agent.warehouse.errors import QueryRefused, UnknownName
 from agent.warehouse.functions import words_in
+from agent.warehouse.guard.lineage import Lineage
+from agent.warehouse.guard.relation import Field, Relation
+from agent.warehouse.guard.rewrite import Rewriter, Rewritten
+from agent.warehouse.guard.statement import Statement, check_joins, check_reads_only, check_tokens, parse
 from agent.warehouse.layout import Part
-from agent.warehouse.lineage import Lineage
-from agent.warehouse.relation import Field, Relation
-from agent.warehouse.rewrite import Rewriter, Rewritten
-from agent.warehouse.statement import Statement, check_reads_only, check_tokens, parse
+
+MOST_SUGGESTED = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,13 +82,14 @@ def _check(sql: str, access: Access, dialect: Dialect) -> Query:
     statement = parse(sql, dialect)
     check_reads_only(statement)
     check_tokens(statement, dialect)
+    check_joins(statement, dialect)
     dialect.check(statement.tokens, statement.nodes, sql)
     _check_calls(statement, access, dialect)
     lineage = Lineage(statement.tree, access.names, dialect)
     _check_all_tables_were_seen(statement, lineage, dialect)
     _check_attributes(statement, lineage, access, dialect)
     _check_names(lineage, access, dialect)
-    tables = frozenset(source.table.key for _, source in lineage.tables.values() if source.table)
+    tables = lineage.table_keys
     touched: set[Part] = lineage.reader.touched | {(key, None) for key in tables}
     output = lineage.output
     if returned := _personal_in_own_functions(statement, access, dialect):
@@ -108,19 +111,19 @@ def _check(sql: str, access: Access, dialect: Dialect) -> Query:
 def _check_calls(statement: Statement, access: Access, dialect: Dialect) -> None:
     for qualifier, name in statement.calls():
         if not access.functions.allows(name, qualifier):
-            raise _not_allowed(f"{qualifier}.{name}" if qualifier else name, dialect)
+            written = f"{qualifier}.{name}" if qualifier else name
+            raise QueryRefused(
+                f"The function {written} is not allowed, or does not exist in {dialect.title}. Use its"
+                " ordinary functions on the tables. A team allows its own under `functions` in tally.toml."
+            )
 
 
 def _check_attributes(statement: Statement, lineage: Lineage, access: Access, dialect: Dialect) -> None:
     """PostgreSQL reads `x.name` as `name(x)` if x has no such column."""
     for name, start in statement.dotted_names():
         routine = dialect.layout.routines.get(name)
-        if (
-            routine
-            and routine.unary
-            and start not in lineage.reader.proven
-            and not access.functions.allows(name)
-        ):
+        may_be_call = routine and routine.unary and start not in lineage.reader.proven
+        if may_be_call and not access.functions.allows(name):
             raise UnknownName(f"There is no column {name}.")
 
 
@@ -128,16 +131,9 @@ def _personal_in_own_functions(statement: Statement, access: Access, dialect: Di
     """The personal columns that the source of a function called here mentions."""
     routines = (dialect.layout.routines.get(name) for _, name in statement.calls())
     words = words_in(" ".join(routine.body for routine in routines if routine))
-    return (
-        frozenset(part for part in access.personal if str(part[1]).lower() in words) if words else frozenset()
-    )
-
-
-def _not_allowed(name: str, dialect: Dialect) -> QueryRefused:
-    return QueryRefused(
-        f"The function {name} is not allowed, or does not exist in {dialect.title}. Use its ordinary"
-        " functions on the tables. A team allows its own under `functions` in tally.toml."
-    )
+    if not words:
+        return frozenset()
+    return frozenset(part for part in access.personal if str(part[1]).lower() in words)
 
 
 def _check_all_tables_were_seen(statement: Statement, lineage: Lineage, dialect: Dialect) -> None:
@@ -152,18 +148,22 @@ def _check_all_tables_were_seen(statement: Statement, lineage: Lineage, dialect:
 def _check_names(lineage: Lineage, access: Access, dialect: Dialect) -> None:
     """The lineage knows only what the asker may see, so hidden and missing names fail alike."""
     for parts in lineage.unknown_tables:
-        near = process.extract(parts[-1].lower(), access.names.all_names(), limit=3, score_cutoff=80)
+        near = process.extract(
+            parts[-1].lower(), access.names.all_names(), limit=MOST_SUGGESTED, score_cutoff=80
+        )
         tables = [dialect.table_sql(table) for name, _, _ in near for table in access.names.called(name)]
-        raise UnknownName(f"There is no table {'.'.join(parts)}.{_did_you_mean(tables[:3])}")
+        raise UnknownName(f"There is no table {'.'.join(parts)}.{_did_you_mean(tables)}")
     for name in lineage.reader.unknown_columns:
         columns = {
             f"{source.alias}.{dialect.quote(column.name)}": column.name.lower()
             for _, source in lineage.tables.values()
             for column in (source.table.columns if source.table else ())
         }
-        found = process.extract(name.rpartition(".")[2].lower(), columns, limit=3, score_cutoff=75)
+        found = process.extract(
+            name.rpartition(".")[2].lower(), columns, limit=MOST_SUGGESTED, score_cutoff=75
+        )
         raise UnknownName(f"There is no column {name}.{_did_you_mean([key for _, _, key in found])}")
 
 
 def _did_you_mean(names: list[str]) -> str:
-    return f" Did you mean {' or '.join(names)}?" if names else ""
+    return f" Did you mean {' or '.join(names[:MOST_SUGGESTED])}?" if names else ""

@@ -7,11 +7,11 @@ import structlog
 from agent.errors import TallyError
 from agent.warehouse.dialects.base import Dialect
 from agent.warehouse.errors import QueryRefused
+from agent.warehouse.guard.lineage import Lineage
+from agent.warehouse.guard.statement import check_reads_only, parse
 from agent.warehouse.layout import Part
-from agent.warehouse.lineage import Lineage
 from agent.warehouse.names import TableNames, is_glob
 from agent.warehouse.rules import Group
-from agent.warehouse.statement import check_reads_only, parse
 
 log = structlog.get_logger()
 EVERY_ROW = "true"

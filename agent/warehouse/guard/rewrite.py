@@ -12,10 +12,10 @@ from sqlglot.tokens import TokenType
 from agent.warehouse.access import Access
 from agent.warehouse.dialects.base import Dialect
 from agent.warehouse.errors import QueryRefused, UnknownName
-from agent.warehouse.grouping import implied_by_key
-from agent.warehouse.lineage import Lineage
-from agent.warehouse.scope import Source
-from agent.warehouse.statement import Statement, is_phrase
+from agent.warehouse.guard.grouping import implied_by_key
+from agent.warehouse.guard.lineage import Lineage
+from agent.warehouse.guard.scope import Source
+from agent.warehouse.guard.statement import Statement, is_phrase
 
 # Every CTE gets a name that no table has. Then the engine cannot take for a table what the guard
 # took for a CTE, and no CTE can stand in for a table that a row filter reads.
@@ -96,6 +96,9 @@ class Rewriter:
             text += f" AS {self._pieces[last][1]}"
         self._originals[text] = self._take(first, last)
         self._pieces[first] = [self._pieces[first][0] or " ", text]
+        before = first - (2 if node.args.get("only") else 1)
+        if keep_name and self._kinds[before] == TokenType.TABLE:  # `TABLE x` takes no subquery or alias
+            self._pieces[before][1] = "SELECT * FROM"
 
     def _rename_ctes(self) -> None:
         names = {}
@@ -162,7 +165,7 @@ class Rewriter:
     def _take_sample(self, node: exp.Expr) -> str:
         """PostgreSQL samples tables and not subqueries, so the clause moves inside."""
         sample = node.args.get("sample")
-        if not isinstance(node, exp.Table) or not sample or not self._dialect.groups_by_key:
+        if not isinstance(node, exp.Table) or not sample or not self._dialect.samples_only_tables:
             return ""
         if sample.find(exp.Column, exp.Query, exp.Paren, exp.Func):
             raise QueryRefused("Give TABLESAMPLE plain numbers.")
