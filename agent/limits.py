@@ -9,6 +9,7 @@ from agent.errors import TallyError
 from agent.history import History
 from agent.present.phrases import say
 from agent.question import Question
+from agent.store.batch import Batch
 from agent.store.cache import Cache
 from agent.store.schema import now
 
@@ -37,6 +38,7 @@ class Meter:
         self.budget = budget
         self.cache = cache
         self.history = history
+        self._counts = Batch(self._add_up)
         self._tokens_today = 0
         self._counted_at = float("-inf")
 
@@ -85,8 +87,12 @@ class Meter:
             "verified": int(answer.verified),
             "milliseconds": milliseconds,
         }
+        await self._counts.join(Counter(counts))
+
+    async def _add_up(self, counts: list[Counter[str]]) -> None:
         if self.cache:
-            await self.cache.attempt(*(("hincrby", COUNTERS, name, n) for name, n in counts.items() if n))
+            total = sum(counts, Counter())
+            await self.cache.attempt(*(("hincrby", COUNTERS, name, n) for name, n in total.items()))
 
     async def counters(self) -> Counter[str]:
         found = self.cache and await self.cache.attempt(("hgetall", COUNTERS))

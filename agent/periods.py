@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from functools import lru_cache
 
 from dateutil.relativedelta import relativedelta
 
@@ -43,16 +44,7 @@ class Calendar:
 
     def find_periods(self, text: str, today: date) -> list[Period]:
         """The periods that an English text names, in order. Where two overlap, the fuller form wins."""
-        found: list[Period] = []
-        for pattern, read in FORMS:
-            for match in pattern.finditer(text):
-                if any(match.start() < p.span[1] and p.span[0] < match.end() for p in found):
-                    continue
-                try:
-                    found.append(replace(read(match, self, today), text=match[0], span=match.span()))
-                except (ValueError, OverflowError):  # 31 February, or the last 9,999 years
-                    continue
-        return sorted(found, key=lambda period: period.span)
+        return list(_find_periods(self, text, today))
 
     def moved_before(self, text: str, today: date, last_day: date) -> str | None:
         """If the text names one period, the same text about the last whole month or year up to a day."""
@@ -93,6 +85,20 @@ def describe_dates(first: date | None, last: date | None, language: str = "en") 
     if first == last:
         return day
     return say(language, "from {day}", day=day) if first else say(language, "up to {day}", day=day)
+
+
+@lru_cache(256)  # replay, the prompt and the checks each read the same question
+def _find_periods(calendar: Calendar, text: str, today: date) -> list[Period]:
+    found: list[Period] = []
+    for pattern, read in FORMS:
+        for match in pattern.finditer(text):
+            if any(match.start() < p.span[1] and p.span[0] < match.end() for p in found):
+                continue
+            try:
+                found.append(replace(read(match, calendar, today), text=match[0], span=match.span()))
+            except (ValueError, OverflowError):  # 31 February, or the last 9,999 years
+                continue
+    return sorted(found, key=lambda period: period.span)
 
 
 Match = re.Match[str]

@@ -1,15 +1,17 @@
 """Redis, the fast shared layer. The store is the truth, so nothing here has to last."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import timedelta
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import structlog
 
 from agent.errors import TallyError
 from agent.question import new_id
+from agent.store.batch import Batch
 
 if TYPE_CHECKING:
     from docket import Docket
@@ -29,8 +31,7 @@ class Cache:
         self._docket: Docket | None = None
         self._opening = asyncio.Lock()
         self._stack = AsyncExitStack()
-        self._sending = asyncio.Lock()
-        self._next: tuple[list[Command], asyncio.Task[list[Any] | None]] | None = None
+        self._trips = Batch(self._send)
 
     async def docket(self) -> "Docket":
         async with self._opening:
@@ -47,33 +48,26 @@ class Cache:
             yield client
 
     async def attempt(self, *commands: Command) -> list[Any] | None:
-        """Send commands, each a method's name and its arguments, for their replies. None if Redis is down.
+        """Send commands, each a method's name and its arguments, for their replies. None if Redis is down."""
+        replies: list[Any] = []
+        return replies if await self._trips.join((commands, replies)) else None
 
-        Commands that come while a trip is under way share the next one.
-        """
-        if self._next is None:
-            waiting: list[Command] = []
-            self._next = waiting, asyncio.create_task(self._send_in_turn(waiting))
-        waiting, trip = self._next
-        first = len(waiting)
-        waiting += commands
-        replies = await asyncio.shield(trip)
-        return replies and replies[first : first + len(commands)]
-
-    async def _send_in_turn(self, commands: list[Command]) -> list[Any] | None:
+    async def _send(self, callers: list[tuple[Sequence[Command], list[Any]]]) -> bool:
+        """Each caller gives its commands, and a list for their replies."""
         from redis.exceptions import RedisError
 
-        async with self._sending:
-            self._next = None
-            try:
-                async with self.redis() as client, asyncio.timeout(PATIENCE_SECONDS):
-                    pipeline = client.pipeline()
-                    for name, *arguments in commands:
-                        getattr(pipeline, name)(*arguments)
-                    return await pipeline.execute()
-            except (RedisError, OSError) as error:
-                log.warning("redis_unavailable", error=type(error).__name__)
-                return None
+        try:
+            async with self.redis() as client, asyncio.timeout(PATIENCE_SECONDS):
+                pipeline = client.pipeline()
+                for name, *arguments in (command for commands, _ in callers for command in commands):
+                    getattr(pipeline, name)(*arguments)
+                everyones = iter(await pipeline.execute())
+        except (RedisError, OSError) as error:
+            log.warning("redis_unavailable", error=type(error).__name__)
+            return False
+        for commands, replies in callers:
+            replies += islice(everyones, len(commands))
+        return True
 
     async def close(self) -> None:
         await self._stack.aclose()

@@ -1,7 +1,6 @@
 """The connection to the store: PostgreSQL, or an SQLite file."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from pathlib import Path
@@ -12,6 +11,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from agent.errors import TallyError
+from agent.store.batch import Batch
 from agent.store.schema import versions
 from agent.store.uninterrupted import connect_uninterrupted
 
@@ -36,8 +36,7 @@ class Store:
         self._reader = self._create_engine(
             parsed, isolation_level="AUTOCOMMIT", pool_reset_on_return=None, skip_autocommit_rollback=True
         )
-        self._reading_versions = asyncio.Lock()
-        self._versions: tuple[float, dict[str, int]] = (-1, {})
+        self._version_reads = Batch(self._read_versions)
         # SQLite has one writer. Its own way of waiting is to sleep and retry, which is slow and unfair.
         self._writer: AbstractAsyncContextManager[Any] = nullcontext() if self.is_postgres else asyncio.Lock()
 
@@ -80,14 +79,11 @@ class Store:
         return postgresql.insert(table) if self.is_postgres else sqlite.insert(table)
 
     async def versions(self) -> dict[str, int]:
-        """Every question asks. Those that wait together share one read, begun after the last of them came."""
-        came = time.perf_counter()
-        async with self._reading_versions:
-            if self._versions[0] < came:
-                begun = time.perf_counter()
-                async with self.read() as db:
-                    self._versions = begun, {row.topic: row.version for row in await db.execute(ALL_VERSIONS)}
-            return self._versions[1]
+        return await self._version_reads.join(None)
+
+    async def _read_versions(self, _: list[None]) -> dict[str, int]:
+        async with self.read() as db:
+            return {row.topic: row.version for row in await db.execute(ALL_VERSIONS)}
 
     async def bump_version(self, db: AsyncConnection, topic: str) -> None:
         first = self.insert(versions).values(topic=topic, version=1)
