@@ -1,4 +1,4 @@
-"""Scores a model on questions drawn at random from public sets, as `tally eval` does, on all their databases.
+"""Runs `tally eval` on questions drawn at random from public sets, once for each of their databases.
 
     python -m scripts.bench_accuracy DATA MODEL_URL defog=60 bird=40 sparc=10 --seed 1 --out run.jsonl
 
@@ -6,45 +6,40 @@ The sets are defog, unanswerable, bird, spider, cspider, sparc and cosql. A set 
 """
 
 import argparse
-import asyncio
 import json
+import random
+import subprocess
 import tempfile
 from collections import defaultdict
-from contextlib import AsyncExitStack
-from dataclasses import asdict, replace
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 from tabulate import tabulate
 
-from agent.gold.evaluation.cases import Conversation, choose, read_cases
-from agent.gold.evaluation.report import Outcome, Setup, summarise
-from agent.gold.evaluation.running import Examiner
-from agent.knowledge.annotations import Annotation
-from agent.question import Asker
-from agent.team import Team
-from bot.logs import set_up_logs
-from bot.settings import Settings
-from bot.wiring import open_tally
+from agent.gold.evaluation.report import wilson_interval
 from scripts import servers
 
+Json = dict[str, Any]
 # A relayed reply can take many minutes.
-PATIENCE = {"deadline_seconds": 3600, "model_timeout_seconds": 3600}
-OPENING = asyncio.Lock()  # Alembic migrates one store at a time
+PATIENCE = {"TALLY_DEADLINE_SECONDS": "3600", "TALLY_MODEL_TIMEOUT_SECONDS": "3600"}
 
 
-def draw(data: Path, request: str, seed: int, seen: set[str]) -> list[Conversation]:
-    name, _, size = request.partition("=")
+def read_lines(file: Path) -> list[Json]:
+    return [json.loads(line) for line in file.read_text().splitlines()]
+
+
+def draw(name: str, size: int | None, options: argparse.Namespace) -> list[Json]:
     file = "defog/questions-unanswerable.jsonl" if name == "unanswerable" else f"{name}/questions.jsonl"
-    fresh = [case for case in read_cases(data / file) if case.turns[0].id not in seen]
-    drawn = choose(fresh, None, (), int(size) if size else None, seed)
+    seen = {outcome["id"].split(".")[0] for earlier in options.skip for outcome in read_lines(earlier)}
+    fresh = [case for case in read_lines(options.data / file) if case["id"] not in seen]
+    drawn = random.Random(options.seed).sample(fresh, min(size or len(fresh), len(fresh)))
     return list(map(with_repeats_optional, drawn)) if name == "bird" else drawn
 
 
-def with_repeats_optional(conversation: Conversation) -> Conversation:
+def with_repeats_optional(case: Json) -> Json:
     """BIRD compares sets of rows, so an answer without the gold query's repeated rows is right too."""
-    [case] = conversation.turns
-    distinct = tuple(f"SELECT DISTINCT * FROM ({sql})" for sql in case.queries)
-    return replace(conversation, turns=(replace(case, queries=case.queries + distinct),))
+    return case | {"sql": case["sql"] + [f"SELECT DISTINCT * FROM ({sql})" for sql in case["sql"]]}
 
 
 def warehouse_url(data: Path, name: str, database: str, postgres: servers.Server) -> str:
@@ -53,54 +48,73 @@ def warehouse_url(data: Path, name: str, database: str, postgres: servers.Server
     return f"sqlite:///{data}/{'bird' if name == 'bird' else 'spider'}/databases/{database}.sqlite"
 
 
-def descriptions(file: Path) -> list[Annotation]:
+def as_dbt_manifest(descriptions: Path) -> Json:
     """BIRD's column descriptions, which SQLite has no place for."""
-    tables = json.loads(file.read_text()) if file.exists() else {}
-    return [
-        Annotation(f"main.{table}", column.pop("column_name"), ". ".join(column.values()))
-        for table, columns in tables.items()
-        for column in columns
-    ]
+    nodes = {}
+    for table, columns in json.loads(descriptions.read_text()).items():
+        described = {
+            column.pop("column_name"): {"description": ". ".join(column.values())} for column in columns
+        }
+        nodes[table] = {"resource_type": "model", "schema": "main", "name": table, "columns": described}
+    return {"metadata": {}, "nodes": nodes}
 
 
-async def examine(url: str, conversations: list[Conversation], options: argparse.Namespace) -> list[Outcome]:
-    async with AsyncExitStack() as stack:
-        home = stack.enter_context(tempfile.TemporaryDirectory())
-        own = {"warehouse_url": url, "home": home, "store_url": None, "redis_url": None} | PATIENCE
-        settings = Settings(_env_file=None, model=options.model, openai_base_url=options.url, **own)
-        async with OPENING:
-            tally = await stack.enter_async_context(open_tally(settings, Team()))
-            notes = descriptions(options.data / f"bird/descriptions/{conversations[0].database}.json")
-            await tally.knowledge.annotations.replace("bird", notes)
-            await tally.knowledge.index()
-        examiner = Examiner(tally.analyst, tally.warehouse, Asker("U1"))
-        return await examiner.run(conversations, options.at_once, lambda: None)
+def evaluate(
+    name: str, cases: list[Json], postgres: servers.Server, options: argparse.Namespace
+) -> list[Json]:
+    """The outcomes of cases that are all about one database."""
+    database = cases[0]["database"]
+    settings = PATIENCE | {
+        "TALLY_WAREHOUSE_URL": warehouse_url(options.data, name, database, postgres),
+        "TALLY_MODEL": options.model,
+        "OPENAI_BASE_URL": options.url,
+    }
+    with tempfile.TemporaryDirectory() as home:
+
+        def tally(*arguments: str) -> bytes:
+            environment = servers.tally_environment(settings | {"TALLY_HOME": home})
+            return subprocess.run(
+                [servers.TALLY, *arguments], env=environment, cwd=home, stdout=subprocess.PIPE, check=True
+            ).stdout
+
+        if name == "bird":
+            manifest = as_dbt_manifest(options.data / f"bird/descriptions/{database}.json")
+            Path(home, "manifest.json").write_text(json.dumps(manifest))
+            tally("dbt", "import", "manifest.json")
+        Path(home, "cases.jsonl").write_text("\n".join(map(json.dumps, cases)))
+        tally("index")
+        return json.loads(
+            tally("eval", "cases.jsonl", "--json", "--user=U1", f"--at-once={options.at_once}")
+        )["questions"]
 
 
-async def score(request: str, postgres: servers.Server, options: argparse.Namespace) -> dict:
-    name, by_database = request.partition("=")[0], defaultdict(list)
-    seen = {json.loads(line)["id"] for file in options.skip for line in file.read_text().splitlines()}
-    for conversation in draw(options.data, request, options.seed, seen):
-        by_database[conversation.database].append(conversation)
-    runs = [
-        examine(warehouse_url(options.data, name, database, postgres), conversations, options)
-        for database, conversations in by_database.items()
-    ]
-    finished = await asyncio.gather(*runs) if options.at_once > 1 else [await run for run in runs]
-    outcomes = [outcome for outcomes in finished for outcome in outcomes]
-    with options.out.open("a") as out:
-        out.writelines(json.dumps(asdict(outcome), ensure_ascii=False) + "\n" for outcome in outcomes)
-    report = summarise(Setup(name, options.model, ""), outcomes, 0, {})
-    calls = sum(outcome.model_calls for outcome in outcomes) / len(outcomes)
-    return {key: report[key] for key in ("suite", "right", "graded", "accuracy", "interval")} | {
-        "calls": calls
+def score(name: str, outcomes: list[Json]) -> Json:
+    graded = [outcome["verdict"] == "right" for outcome in outcomes if outcome["verdict"] != "ungraded"]
+    return {
+        "set": name,
+        "right": sum(graded),
+        "graded": len(graded),
+        "95% interval": wilson_interval(sum(graded), len(graded)),
+        "calls a question": sum(outcome["model_calls"] for outcome in outcomes) / len(outcomes),
     }
 
 
-async def main(options: argparse.Namespace) -> None:
-    with servers.postgres() as postgres:
-        scores = await asyncio.gather(*(score(request, postgres, options) for request in options.sets))
-    print(tabulate(scores, "keys", floatfmt=".3f"))
+def main(options: argparse.Namespace) -> None:
+    batches, outcomes = defaultdict(list), defaultdict(list)
+    for name, _, size in (request.partition("=") for request in options.sets):
+        for case in draw(name, int(size) if size else None, options):
+            batches[name, case["database"]].append(case)
+    with servers.postgres() as postgres, ThreadPoolExecutor(options.databases) as pool:
+        runs = {
+            key: pool.submit(evaluate, key[0], cases, postgres, options) for key, cases in batches.items()
+        }
+        for (name, _), run in runs.items():
+            outcomes[name] += run.result()
+    with options.out.open("a") as out:
+        out.writelines(
+            json.dumps(one, ensure_ascii=False) + "\n" for some in outcomes.values() for one in some
+        )
+    print(tabulate([score(name, some) for name, some in outcomes.items()], "keys", floatfmt=".2f"))
 
 
 if __name__ == "__main__":
@@ -110,10 +124,10 @@ if __name__ == "__main__":
     parser.add_argument("sets", nargs="+")
     parser.add_argument("--model", default="stand-in")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--at-once", type=int, default=50, help="per database; 1 asks one question at a time")
+    parser.add_argument("--databases", type=int, default=2, help="how many are asked at once")
+    parser.add_argument("--at-once", type=int, default=50, help="questions in flight for each database")
     parser.add_argument("--out", type=Path, default=Path("/dev/null"), help="where each outcome is added")
     parser.add_argument(
         "--skip", type=Path, nargs="*", default=[], help="earlier --out files, for a fresh draw"
     )
-    set_up_logs("warning")
-    asyncio.run(main(parser.parse_args()))
+    main(parser.parse_args())
