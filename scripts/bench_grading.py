@@ -9,7 +9,7 @@ from pathlib import Path
 
 from agent.answer import Answer, Draft, Part
 from agent.gold.evaluation.cases import Case, read_cases
-from agent.gold.evaluation.grading import grade
+from agent.gold.evaluation.grading import Grader
 from agent.warehouse.errors import QueryError
 from agent.warehouse.gate import Warehouse
 from scripts import servers
@@ -38,7 +38,7 @@ async def examine(case: Case, warehouse: Warehouse, counts: Counter) -> None:
         except QueryError:
             continue
         answer = Answer("", "answered", "", parts=(Part(Draft(sql), result, ""),))
-        verdict = (await grade(case, answer, warehouse, access)).verdict
+        verdict = (await Grader(warehouse, access).grade(case, answer)).verdict
         kind = "gold" if sql == case.queries[0] else _effect(right.rows, result.rows, case)
         counts[f"{kind}: {verdict}"] += 1
         if (kind, verdict) == ("mistake that changes the rows", "right"):

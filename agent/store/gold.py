@@ -44,6 +44,8 @@ rated = sa.Table(
     sa.Column("personal", sa.Boolean, nullable=False),
     sa.Column("private", sa.Boolean, nullable=False),
     sa.Column("question_key", sa.Text, nullable=False, server_default="", index=True),
+    # False for a follow-up, whose question the model reworded to stand alone.
+    sa.Column("as_typed", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 # One row for each reaction. A person's vote on an answer is the kind of their latest.

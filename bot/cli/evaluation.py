@@ -1,7 +1,9 @@
 """`tally eval`."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,9 +13,7 @@ from agent.errors import TallyError
 from bot.cli.running import Json, print_json, run
 
 if TYPE_CHECKING:
-    from agent.gold.evaluation.cases import Conversation
     from agent.gold.evaluation.report import Outcome, Setup
-    from agent.gold.evaluation.running import Examiner
     from bot.wiring import Tally
 
 
@@ -36,68 +36,57 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Ask questions whose answers are known, and score the results. Exits 1 on a regression."""
+    if history:
+        return _print_history(as_json)
     from agent.gold.evaluation.cases import choose, gold_cases, read_cases
     from agent.gold.evaluation.report import record_run
     from agent.gold.evaluation.running import Examiner
     from agent.question import Asker
 
     async def examine(tally: "Tally") -> dict[str, Any]:
-        asker, wanted = (
-            Asker(user, time_zone=tally.team.time_zone),
-            ",".join(ids or ()).replace(",", " ").split(),
-        )
-        conversations = read_cases(file) if file else []
-        if not tally.analyst.consultant:
-            raise TallyError(
-                "An evaluation needs a model. Set TALLY_MODEL, and OPENAI_API_KEY or OPENAI_BASE_URL."
-            )
+        setup = _setup(tally, file, user, hints)
+        asker = Asker(user, time_zone=tally.team.time_zone)
+        known = read_cases(file) if file else []
         await tally.prepare()
         if not file:
-            conversations = await gold_cases(
-                tally.gold, tally.warehouse.access(asker.member_ids), asker.today()
-            )
-        examiner = Examiner(tally.analyst, tally.warehouse, asker, hints, judge)
-        started = time.perf_counter()
-        outcomes = await _with_progress(
-            examiner, choose(conversations, database, wanted, sample, seed), at_once
-        )
-        return await record_run(
-            tally.store, _setup(tally, file, user, hints), outcomes, time.perf_counter() - started
-        )
+            known = await gold_cases(tally.gold, tally.warehouse.access(asker.member_ids), asker.today())
+        chosen = choose(known, database, " ".join(ids or ()).replace(",", " ").split(), sample, seed)
+        examiner, started = Examiner(tally.analyst, tally.warehouse, asker, hints, judge), time.perf_counter()
+        with _progress(total=sum(len(conversation.turns) for conversation in chosen)) as advance:
+            outcomes = await examiner.run(chosen, at_once, advance)
+        return await record_run(tally.store, setup, outcomes, time.perf_counter() - started)
 
-    if history:
-        return _print_history(as_json)
     return _finish(run(examine, prepare=False), min_accuracy, as_json)
 
 
-async def _with_progress(
-    examiner: "Examiner", conversations: Sequence["Conversation"], at_once: int
-) -> list["Outcome"]:
+@contextmanager
+def _progress(total: int) -> Iterator[Callable[["Outcome"], None]]:
+    """A bar in a terminal. A log gets a line for each question, which also outlives an interrupted run."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    console = Console(stderr=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task(
-            "Asking", total=sum(len(conversation.turns) for conversation in conversations)
-        )
-        return await examiner.run(conversations, at_once, lambda: progress.advance(task))
+    console, done = Console(stderr=True), count(1)
+    if not console.is_terminal:
+        yield lambda outcome: typer.echo(f"{next(done)}/{total} {outcome.id} {outcome.verdict}", err=True)
+        return
+    with Progress(
+        *Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True
+    ) as bar:
+        task = bar.add_task("Asking", total=total)
+        yield lambda _: bar.advance(task)
 
 
 def _setup(tally: "Tally", file: Path | None, user: str, hints: bool) -> "Setup":
     from agent.gold.evaluation.report import Setup
 
-    settings, consultant = tally.settings, tally.analyst.consultant
-    assert consultant
-    suite = [
-        file.name if file else "gold set",
-        f"as {user}" if user else "",
-        "" if hints else "without hints",
-    ]
-    prices = (settings.input_price, settings.output_price)
-    name = " ".join(filter(None, suite))
-    return Setup(name, consultant.model.name, consultant.prompts.hash, prices if any(prices) else None)
+    if not (consultant := tally.analyst.consultant):
+        raise TallyError(
+            "An evaluation needs a model. Set TALLY_MODEL, and OPENAI_API_KEY or OPENAI_BASE_URL."
+        )
+    suite = file.name if file else "gold set"
+    suite += (f" as {user}" if user else "") + ("" if hints else " without hints")
+    prices = (tally.settings.input_price, tally.settings.output_price)
+    return Setup(suite, consultant.model.name, consultant.prompts.hash, prices if any(prices) else None)
 
 
 def _finish(report: dict[str, Any], min_accuracy: float, as_json: bool) -> None:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from agent.errors import TallyError
 from agent.gold import entries
-from agent.gold.review.visibility import curator_may_see
+from agent.gold.review.visibility import view_of
 from agent.present.text import one_line, shorten
 from agent.store.gold import gold
 from agent.warehouse.access import Access
 from handlers.desk import Desk
 from handlers.inbox.entry import Entry
-from handlers.slack.api import SlackRefused, call
+from handlers.slack.api import SlackRefused
 from handlers.slack.people import USER_GROUP, NotAdmitted, Unidentified
 
 MOST_LISTED = 5
@@ -56,7 +56,9 @@ async def _text_for(desk: Desk, user: str, news: str, about: Sequence[entries.En
         access = await desk.access(await desk.people.identify(user))
     except NotAdmitted as refusal:
         return _text(news, ()) if isinstance(refusal, Unidentified) else ""
-    visible = [entry for entry in about if curator_may_see(entry.sql, desk.warehouse, access)]
+    async with desk.store.read() as db:
+        view = await view_of(db, desk.warehouse, access)
+    visible = [entry for entry in about if view.shows(entry.id, entry.sql)]
     return _text(news, visible) if visible else ""
 
 
@@ -70,10 +72,8 @@ def _text(news: str, about: Sequence[entries.Entry]) -> str:
 
 async def _everyone(desk: Desk) -> set[str]:
     groups = set(filter(USER_GROUP.fullmatch, desk.team.curators))
-    team_id = (await desk.people.me())["team_id"]
     users = set(desk.team.curators) - groups
     for group in groups:
         with suppress(SlackRefused):
-            found = await call(desk.client.usergroups_users_list, usergroup=group, team_id=team_id)
-            users.update(found.get("users", ()))
+            users.update(await desk.people.members_of(group))
     return users

@@ -18,6 +18,7 @@ from agent.warehouse.result import Result
 
 Verdict = Literal["right", "wrong", "ungraded"]
 MAX_COMPARED_ROWS = 100_000
+DOES_NOT_RUN = "the expected query does not run: {}"
 ASKS_FOR_ORDER = re.compile(
     r"\b(sort\w*|rank\w*|arrange\w*|order(ed)? (\w+ ){0,2}(by|from)|in (\w+ ){0,2}order|(as|des)cending"
     r"|top|bottom|alphabetical\w*|chronological\w*|\w+est (first|to))\b",
@@ -40,22 +41,57 @@ class Grade:
     extra_columns: int = 0
 
 
-async def grade(case: Case, answer: Answer, warehouse: Warehouse, access: Access) -> Grade:
-    if not case.queries:
-        if case.answer:
-            return Grade("ungraded", "only a judge can grade an answer in words")
-        return (
-            Grade("right")
-            if answer.status == "declined"
-            else Grade("wrong", f"not declined: {answer.status}")
+@dataclass(frozen=True)
+class Grader:
+    warehouse: Warehouse
+    access: Access
+    time_zone: str = "UTC"  # the asker's, so that the expected query's "today" is theirs too
+
+    def why_ungradable(self, case: Case) -> str:
+        """Empty unless the guard refuses every expected query, which is known before any model is asked."""
+        problem = ""
+        for sql in case.queries:
+            try:
+                self.warehouse.check(sql, self.access)
+            except QueryError as error:
+                problem = DOES_NOT_RUN.format(error)
+            else:
+                return ""
+        return problem
+
+    async def grade(self, case: Case, answer: Answer) -> Grade:
+        if not case.queries:
+            return _grade_words(case, answer)
+        expected, problem = await self._run_expected(case)
+        if not expected:
+            return Grade("ungraded", problem)
+        if not answer.parts:
+            return Grade("wrong", f"no result: {answer.status}")
+        results = [await self._whole(part.as_queried) for part in answer.parts]
+        return await asyncio.to_thread(_compare, case, expected, results)
+
+    async def _run_expected(self, case: Case) -> tuple[list[tuple[Result, exp.Expr]], str]:
+        found, problem = [], f"the expected result has more than {MAX_COMPARED_ROWS:,} rows or is too large"
+        for sql in case.queries:
+            try:
+                result = await self._run(sql)
+            except QueryError as error:
+                problem = DOES_NOT_RUN.format(error)
+                continue
+            if not result.truncated:
+                found.append((result, self.warehouse.check(sql, self.access).tree))
+        return found, problem
+
+    async def _whole(self, result: Result) -> Result:
+        try:
+            return await self._run(result.sql) if result.truncated else result
+        except QueryError:
+            return result
+
+    async def _run(self, sql: str) -> Result:
+        return await self.warehouse.run(
+            sql, self.access, max_rows=MAX_COMPARED_ROWS, time_zone=self.time_zone
         )
-    expected, problem = await _run_expected(case, warehouse, access)
-    if not expected:
-        return Grade("ungraded", problem)
-    if not answer.parts:
-        return Grade("wrong", f"no result: {answer.status}")
-    results = [await _whole(part.as_queried, warehouse, access) for part in answer.parts]
-    return await asyncio.to_thread(_compare, case, expected, results)
 
 
 async def judge(case: Case, answer: Answer, complete: Callable[[str], Awaitable[str]]) -> bool | None:
@@ -71,30 +107,10 @@ async def judge(case: Case, answer: Answer, complete: Callable[[str], Awaitable[
     return verdicts[-1] == "PASS" if verdicts else None
 
 
-async def _run_expected(
-    case: Case, warehouse: Warehouse, access: Access
-) -> tuple[list[tuple[Result, exp.Expr]], str]:
-    found, problem = [], f"the expected result has more than {MAX_COMPARED_ROWS:,} rows or is too large"
-    for sql in case.queries:
-        try:
-            result = await warehouse.run(sql, access, max_rows=MAX_COMPARED_ROWS)
-        except QueryError as error:
-            problem = f"the expected query does not run: {error}"
-            continue
-        if not result.truncated:
-            found.append((result, warehouse.check(sql, access).tree))
-    return found, problem
-
-
-async def _whole(result: Result, warehouse: Warehouse, access: Access) -> Result:
-    try:
-        return (
-            await warehouse.run(result.sql, access, max_rows=MAX_COMPARED_ROWS)
-            if result.truncated
-            else result
-        )
-    except QueryError:
-        return result
+def _grade_words(case: Case, answer: Answer) -> Grade:
+    if case.answer:
+        return Grade("ungraded", "only a judge can grade an answer in words")
+    return Grade("right") if answer.status == "declined" else Grade("wrong", f"not declined: {answer.status}")
 
 
 def _compare(case: Case, expected: list[tuple[Result, exp.Expr]], results: list[Result]) -> Grade:

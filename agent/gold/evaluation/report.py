@@ -1,7 +1,7 @@
 """A run's scores, and how they differ from earlier runs."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from math import sqrt
 from statistics import median
 from typing import Any
@@ -23,18 +23,18 @@ class Outcome:
     category: str
     verdict: str
     reason: str
-    extra_columns: int
-    judged: bool | None
-    answer_id: str
-    status: str
-    text: str
-    sql: list[str]
-    expected_sql: list[str]
-    replayed: bool
-    seconds: float
-    model_calls: int
-    prompt_tokens: int
-    completion_tokens: int
+    extra_columns: int = 0
+    judged: bool | None = None
+    answer_id: str = ""  # empty if the question was not asked
+    status: str = ""
+    text: str = ""
+    sql: list[str] = field(default_factory=list)
+    expected_sql: list[str] = field(default_factory=list)
+    replayed: bool = False
+    seconds: float = 0
+    model_calls: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
 
 
 @dataclass(frozen=True)
@@ -105,15 +105,16 @@ def _score(outcomes: Sequence[Outcome]) -> dict[str, Any]:
 
 
 def _usage(outcomes: Sequence[Outcome], prices: tuple[float, float] | None, seconds: float) -> dict[str, Any]:
+    asked = [outcome for outcome in outcomes if outcome.answer_id] or outcomes
     calls = sum(outcome.model_calls for outcome in outcomes)
     prompt = sum(outcome.prompt_tokens for outcome in outcomes)
     completion = sum(outcome.completion_tokens for outcome in outcomes)
     return {
         "model_calls": calls,
-        "calls_per_question": round(calls / len(outcomes), 3),
+        "calls_per_question": round(calls / len(asked), 3),
         "prompt_tokens": prompt,
         "completion_tokens": completion,
         "cost": (prompt * prices[0] + completion * prices[1]) / 1e6 if prices else None,
-        "median_seconds": median(outcome.seconds for outcome in outcomes),
+        "median_seconds": median(outcome.seconds for outcome in asked),
         "seconds": round(seconds, 1),
     }

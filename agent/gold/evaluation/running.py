@@ -9,7 +9,7 @@ from agent.analyst import Analyst
 from agent.answer import Answer
 from agent.errors import TallyError
 from agent.gold.evaluation.cases import Case, Conversation
-from agent.gold.evaluation.grading import grade, judge
+from agent.gold.evaluation.grading import Grader, judge
 from agent.gold.evaluation.report import Outcome
 from agent.gold.wording import gist
 from agent.question import Asker, Question, new_id
@@ -25,7 +25,7 @@ class Examiner:
     with_judge: bool = False
 
     async def run(
-        self, conversations: Sequence[Conversation], at_once: int, advance: Callable[[], None]
+        self, conversations: Sequence[Conversation], at_once: int, advance: Callable[[Outcome], None]
     ) -> list[Outcome]:
         """`at_once` conversations are in flight together; the turns of each are asked in order."""
         room = asyncio.Semaphore(at_once)
@@ -39,16 +39,28 @@ class Examiner:
                 task.cancel()
 
     async def _converse(
-        self, conversation: Conversation, room: asyncio.Semaphore, advance: Callable[[], None]
+        self, conversation: Conversation, room: asyncio.Semaphore, advance: Callable[[Outcome], None]
     ) -> list[Outcome]:
         own = {gist(case.question) for case in conversation.turns}
         session, outcomes = f"eval:{new_id()}", []
         async with room:
             analyst = self.analyst.for_evaluation(lambda question: gist(question) in own)
-            for case in conversation.turns:
-                outcomes.append(await self._ask(analyst, case, session))
-                advance()
+            for position, case in enumerate(conversation.turns):
+                # A turn that cannot be graded is still asked if a later one builds on it.
+                in_vain = all(map(self._grader.why_ungradable, conversation.turns[position:]))
+                outcomes.append(self._skip(case) if in_vain else await self._ask(analyst, case, session))
+                advance(outcomes[-1])
         return outcomes
+
+    @property
+    def _grader(self) -> Grader:
+        return Grader(self.warehouse, self.warehouse.access(self.asker.member_ids), self.asker.time_zone)
+
+    def _skip(self, case: Case) -> Outcome:
+        reason = self._grader.why_ungradable(case)
+        return Outcome(
+            case.id, case.question, case.category, "ungraded", reason, expected_sql=list(case.queries)
+        )
 
     async def _ask(self, analyst: Analyst, case: Case, session: str) -> Outcome:
         text = f"{case.question}\n\nHint: {case.hint}" if case.hint and self.with_hints else case.question
@@ -57,12 +69,11 @@ class Examiner:
         return await self._score(case, answer, time.perf_counter() - started)
 
     async def _score(self, case: Case, answer: Answer, seconds: float) -> Outcome:
-        access = self.warehouse.access(self.asker.member_ids)
         return Outcome(
             id=case.id,
             question=case.question,
             category=case.category,
-            **asdict(await grade(case, answer, self.warehouse, access)),
+            **asdict(await self._grader.grade(case, answer)),
             judged=await self._judge(case, answer),
             answer_id=answer.id,
             status=answer.status,

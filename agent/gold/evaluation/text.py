@@ -47,8 +47,9 @@ def _questions(report: Report) -> Iterator[str]:
 
 def _line(question: Report) -> str:
     line = f"  {question['id']}  {shorten(one_line(question['question']), 90)}"
-    reason = f"{question['reason']}. {question['text']}".strip()
-    return f"{line}\n      {reason} (tally trace {question['answer_id']})" if question["reason"] else line
+    reason = f"{question['reason'].removesuffix('.')}. {question['text']}".strip()
+    trace = f" (tally trace {question['answer_id']})" if question["answer_id"] else ""
+    return f"{line}\n      {reason}{trace}" if question["reason"] else line
 
 
 def _totals(report: Report) -> Iterator[str]:

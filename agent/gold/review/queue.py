@@ -1,7 +1,7 @@
 """The one queue that curators work through, and the listing of the whole gold set."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import islice
@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from agent.answer import Answer
 from agent.gold.entries import Entries, has_id, sql_of
 from agent.gold.review import ranking
-from agent.gold.review.visibility import curator_may_see
+from agent.gold.review.visibility import view_of
 from agent.gold.review.votes import COMMENT_STANDS, STANDS
 from agent.knowledge.search import Knowledge
 from agent.store.answers import answers
@@ -65,22 +65,23 @@ class Queue:
         others += await self._unrated(answers.c.id.in_(failures) | answers.c.id.in_(sample), access)
         ranked = sorted([*rows, *map(vars, others)], key=_rank)
         items = (Item(**fields) for fields in ranked)
-        shown = islice((item for item in items if self._is_visible(item, access)), limit)
-        return await self._with_remarks(list(shown), access)
+        return await self._shown(items, access, limit)
 
     async def item(self, item_id: str, access: Access | None = None) -> Item | None:
         """By the id of an entry or of an answer, whether it waits or not."""
         rows = await self._rows(ranking.with_times_asked(ranking.with_votes(self._ours, has_id(item_id))))
         items = [Item(**row) for row in rows] or await self._unrated(answers.c.id == item_id, access)
-        visible = [item for item in items if self._is_visible(item, access)]
-        return next(iter(await self._with_remarks(visible, access)), None)
+        return next(iter(await self._shown(items, access, limit=1)), None)
 
     async def _rows(self, query: sa.Select) -> Sequence[sa.RowMapping]:
         async with self._store.read() as db:
             return (await db.execute(query)).mappings().all()
 
-    def _is_visible(self, item: Item, access: Access | None) -> bool:
-        return item.reason == "term" or curator_may_see(item.sql, self._warehouse, access)
+    async def _shown(self, items: Iterable[Item], access: Access | None, limit: int) -> list[Item]:
+        async with self._store.read() as db:
+            view = await view_of(db, self._warehouse, access)
+        visible = (item for item in items if item.reason == "term" or view.shows(item.id, item.sql))
+        return await self._with_remarks(list(islice(visible, limit)), access)
 
     async def _terms(self, access: Access | None) -> list[Item]:
         return [

@@ -17,7 +17,7 @@ from agent.gold.replay.templates import Templates
 from agent.gold.review.changes import Action, acting
 from agent.gold.review.notices import answers_given_by
 from agent.gold.review.suspensions import Suspensions
-from agent.gold.review.visibility import curator_may_see
+from agent.gold.review.visibility import CuratorView, view_of
 from agent.gold.review.votes import log_answer
 from agent.gold.wording import question_key
 from agent.store.answers import answers
@@ -124,9 +124,8 @@ class Review:
         async with self._entries.store.read() as db:
             for entry in starmap(Entry, await db.execute(newest)):
                 last.setdefault(question_key(entry.question), entry)
-        return list(
-            islice((e for e in last.values() if curator_may_see(e.sql, self._warehouse, access)), limit)
-        )
+        view = CuratorView(self._warehouse, access)
+        return list(islice((entry for entry in last.values() if view.shows(entry.id, entry.sql)), limit))
 
     async def _find(self, which: str | Answer, access: Access | None) -> tuple[Entry, Answer | None]:
         answer, key = (which, which.id) if isinstance(which, Answer) else (None, which)
@@ -135,7 +134,8 @@ class Review:
             if entry is None:
                 answer = answer or await _public_answer(db, key)
                 entry = await self._entries.of_answer(db, answer) if answer else None
-        if entry is None or not curator_may_see(entry.sql, self._warehouse, access):
+            view = await view_of(db, self._warehouse, access, has_id(key))
+        if entry is None or not view.shows(entry.id, entry.sql):
             raise TallyError(f"The gold set has no entry {key}.")
         return entry, answer
 

@@ -1,20 +1,66 @@
 """Which entries a person may be shown."""
 
 import re
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from agent.gold.entries import split_queries
 from agent.gold.slots.fixed_dates import years_in
+from agent.gold.slots.literals import Literal, Statement
 from agent.gold.slots.template import Template
 from agent.gold.slots.values import is_flag
 from agent.gold.wording import words_of
+from agent.store.gold import gold, rated
 from agent.warehouse.access import Access
 from agent.warehouse.errors import QueryError
 from agent.warehouse.gate import Warehouse
 
 
-def curator_may_see(sql: str, warehouse: Warehouse, access: Access | None) -> bool:
-    """With no policy, as on the command line, everything shows."""
-    return access is None or all(_names_nothing_hidden(one, warehouse, access) for one in split_queries(sql))
+@dataclass(frozen=True)
+class CuratorView:
+    warehouse: Warehouse
+    access: Access | None  # with none, as on the command line, everything shows
+    # Unverified entries whose answers all drew on other groups' rights, and those that the model worded.
+    foreign: frozenset[str] = frozenset()
+    reworded: frozenset[str] = frozenset()
+
+    def shows(self, entry_id: str, sql: str) -> bool:
+        return self.access is None or all(
+            self._shows(entry_id, query, self.access) for query in split_queries(sql)
+        )
+
+    def _shows(self, entry_id: str, sql: str, access: Access) -> bool:
+        if entry_id not in self.foreign:
+            return _names_nothing_hidden(sql, self.warehouse, access)
+        if not _is_accepted(sql, self.warehouse, access):
+            return False
+        if not any(map(access.is_filtered, self.warehouse.check(sql, access).tables)):
+            return True
+        # The model may have taken a value from the asker's rows, for the SQL or for the question's wording.
+        literals = Statement(sql, self.warehouse.dialect.name, ()).literals
+        return entry_id not in self.reworded and not any(map(_may_be_a_value, literals))
+
+
+async def view_of(
+    db: AsyncConnection, warehouse: Warehouse, access: Access | None, *among: sa.ColumnElement[bool]
+) -> CuratorView:
+    if access is None or not access.filters:
+        return CuratorView(warehouse, access)
+    unverified = (
+        sa.select(*rated.c["gold_id", "groups", "as_typed"]).join(gold).where(gold.c.origin != "curator")
+    )
+    rows = (await db.execute(unverified.where(*among))).all()
+    foreign = frozenset(row.gold_id for row in rows) - {
+        row.gold_id for row in rows if access.groups.issuperset(row.groups)
+    }
+    return CuratorView(warehouse, access, foreign, foreign - {row.gold_id for row in rows if row.as_typed})
+
+
+def _may_be_a_value(literal: Literal) -> bool:
+    is_text = literal.is_string and literal.role != "layout"
+    return (is_text or literal.role in ("=", "<>")) and not years_in(literal) and not is_flag(literal)
 
 
 def _names_nothing_hidden(sql: str, warehouse: Warehouse, access: Access) -> bool:

@@ -1,5 +1,6 @@
 """Votes and referrals, and the answers that they bring into the gold set."""
 
+import json
 from collections import Counter
 from datetime import datetime
 from typing import Literal
@@ -11,6 +12,7 @@ from agent.answer import Answer
 from agent.gold.entries import Entries, split_queries, sql_of, tidy
 from agent.gold.wording import question_key
 from agent.knowledge.topic import Topic
+from agent.store.answers import answers
 from agent.store.gold import changes, gold, rated, votes
 from agent.store.schema import now
 
@@ -86,12 +88,14 @@ async def log_answer(entries: Entries, db: AsyncConnection, answer: Answer) -> s
         return gold_id
     entry = await entries.of_answer(db, answer)
     await entries.save(db, entry)
+    turn = await db.scalar(sa.select(answers.c.turn).filter_by(id=answer.id))
     copy = rated.insert().values(
         answer_id=answer.id,
         gold_id=entry.id,
         asker=answer.asker,
         question=answer.question,
         question_key=question_key(answer.question),
+        as_typed=not turn or json.loads(turn)["question"] == answer.question,
         sql=sql_of(answer),
         text=answer.text,
         groups=sorted(answer.groups),

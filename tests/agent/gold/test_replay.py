@@ -181,7 +181,8 @@ SHAPES = [
     ("sales before 12 pm", f"{TOTAL} WHERE CAST(strftime('%H', paid_at) AS int) < 12", "sales before 12 pm"),
     (
         "regulars in 2024",
-        f"SELECT customer_id FROM invoices WHERE {IN_2024} GROUP BY 1 HAVING COUNT(DISTINCT substr(day, 1, 7)) = 12",
+        f"SELECT customer_id FROM invoices WHERE {IN_2024} GROUP BY 1 "
+        "HAVING COUNT(DISTINCT substr(day, 1, 7)) = 12",
         "regulars in 2024",
     ),
     (

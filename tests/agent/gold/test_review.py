@@ -7,8 +7,10 @@ import pytest
 import sqlalchemy as sa
 
 from agent.errors import TallyError
+from agent.gold.entries import name_of
 from agent.knowledge.terms import Term
 from agent.store.gold import changes, gold, rated, votes
+from agent.warehouse.gate import Warehouse
 from tests.agent.gold.shop import REVENUE, TOTAL
 
 PAID = f"{TOTAL} WHERE status = 'paid'"
@@ -248,6 +250,27 @@ async def test_curators_work_under_their_own_policy(guarded_shop):
         await shop.gold.review.verify(hidden_id, "UFRANCE", french)
     with pytest.raises(TallyError):
         await shop.gold.review.edit(sales_id, "UFRANCE", french, sql="SELECT * FROM salaries")
+
+
+async def test_a_filtered_curator_is_not_shown_values_from_other_rows_until_they_are_verified(guarded_shop):
+    shop, french = guarded_shop, guarded_shop.access("UFRANCE")
+    for user, city in (("UALL", "Toronto"), ("UFRANCE", "Lyon")):
+        answer = await shop.answer(f"{city} sales", f"{TOTAL} WHERE city = '{city}'", user=user)
+        await shop.gold.vote(answer, user, False)
+    assert await waiting(shop, "UFRANCE") == [("Lyon sales", "disliked")]
+    toronto = (await shop.gold.entries())[1]
+    assert await shop.gold.queue.item(toronto.id, french) is None
+    with pytest.raises(TallyError, match="no entry"):
+        await shop.gold.review.get(toronto.id, french)
+    await shop.gold.review.verify(toronto.id, "UALL", shop.access("UALL"))
+    assert (await shop.gold.review.get(toronto.id, french)).question == "Toronto sales"
+
+
+def test_a_warehouse_keeps_its_name_through_a_change_of_role_and_no_other():
+    same = ["postgres://ana:secret@db/shop", "postgresql+psycopg://reader@DB:5432/shop?sslmode=require"]
+    others = ["ana@db/staging", "ana@staging/shop", "ana@db:5433/shop", "ana.project@db/shop"]
+    assert {name_of(Warehouse(url)) for url in same} == {"db:5432/shop"}
+    assert len({name_of(Warehouse(f"postgres://{rest}")) for rest in ["ana@db/shop", *others]}) == 5
 
 
 async def test_erasing_a_person_keeps_only_what_was_verified(shop_on_each_store):

@@ -5,6 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from bot.cli import app
+from scripts import servers
 from tests.agent.gold.shop import REVENUE, TOP, TOTAL, make_database
 from tests.model_server import call, text
 
@@ -155,25 +156,27 @@ def test_eval_reads_alternatives_hints_conversations_and_unanswerable_questions(
             "turns": [{"question": "all takings", "sql": [TOTAL]}, {"question": "only paid", "sql": [PAID]}],
         },
         {"id": "d", "question": "the weather", "sql": [], "hint": None},
-        {"id": "e", "question": "a broken label", "sql": ["SELECT nothing FROM invoices"]},
+        {"id": "e", "question": "a broken label", "sql": ["SELECT id FROM nothing"]},
+        {"id": "g", "question": "a broken column", "sql": ["SELECT nothing FROM invoices"]},
         {"id": "f", "question": "explain spend", "answer": "The sum of invoices."},
     ]
     answers |= {"who buys": "SELECT id, name FROM customers", "sorted buyers": names, "the weather": names}
     answers |= {
         "all takings": TOTAL,
         "only paid": PAID,
-        "a broken label": names,
+        "a broken column": names,
         "explain spend": "It is a sum, not a count.",
     }
     report = tally("eval", write("q.jsonl", questions), "--judge", "--at-once", "3", "--json")
     verdicts = {question["id"]: question["verdict"] for question in report["questions"]}
     assert [name for name in verdicts if verdicts[name] == "right"] == ["a", "c.1", "c.2"]
-    assert [name for name in verdicts if verdicts[name] == "ungraded"] == ["e", "f"]
+    assert [name for name in verdicts if verdicts[name] == "ungraded"] == ["e", "g", "f"]
     assert (report["with_extra_columns"], report["judge"]) == (1, {"passed": 1, "judged": 1})
     assert report["interval"] == [0.2307, 0.8824]
     assert report["categories"]["follow-up"]["accuracy"] == 1
     assert report["usage"]["cost"] == pytest.approx(report["usage"]["model_calls"] * 0.1)
     prompts = [model.prompt(number) for number in range(len(model.requests))]
+    assert not any("a broken label" in prompt for prompt in prompts)
     assert any(prompt.endswith("who buys\n\nHint: use names") for prompt in prompts)
     assert any(prompt.endswith("only paid") and "all takings" in prompt for prompt in prompts)
 
@@ -193,3 +196,40 @@ def test_eval_chooses_by_database_id_or_seeded_sample(answers):
     assert asked("--database", "b", "--sample", "3", "--seed", "7") == sample
     assert asked("--id", "4,2") == [2, 4]
     assert "a, b" in tally("eval", "q.jsonl", "--database", "c", exit_code=1)
+
+
+def test_eval_runs_the_expected_query_in_the_teams_time_zone(answers, postgres, monkeypatch):
+    Path("one.sql").write_text(
+        "CREATE TABLE sales (at timestamptz); INSERT INTO sales VALUES ('2024-01-01 20:00Z')"
+    )
+    monkeypatch.setenv("TALLY_WAREHOUSE_URL", servers.create_database(postgres, Path("one.sql")))
+    Path("tally.toml").write_text('time_zone = "Asia/Tokyo"')
+    answers["sale days"] = days = "SELECT CAST(at AS date) AS day FROM sales"
+    assert "1/1 q right" in tally(
+        "eval", write("q.jsonl", [{"id": "q", "question": "sale days", "sql": days}])
+    )
+
+
+def test_each_warehouse_keeps_its_own_verified_queries(monkeypatch, tmp_path):
+    def point_at(name):
+        monkeypatch.setenv("TALLY_WAREHOUSE_URL", f"sqlite:///{name}")
+
+    def sales():
+        return CliRunner().invoke(app, ["ask", "sales"]).output
+
+    make_database(tmp_path / "other.db")
+    tally("gold", "import", write("g.jsonl", [{"question": "sales", "sql": TOTAL}]))
+    point_at("other.db")
+    assert "163" not in sales()
+    assert "shop.db has 1" in tally("gold", "list")
+    tally("gold", "import", write("g.jsonl", [{"question": "sales", "sql": PAID}]))
+    assert tally("ask", "sales", "--json")["results"][0]["rows"] == [[63]]
+    assert "adopted: 0" in tally("gold", "adopt")
+    point_at("shop.db")
+    assert "163" in sales()
+
+    Path("shop.db").rename("moved.db")
+    point_at("moved.db")
+    assert "other.db" in tally("gold", "adopt", exit_code=1)
+    assert "adopted: 1" in tally("gold", "adopt", str(tmp_path / "shop.db"))
+    assert "163" in sales()

@@ -83,7 +83,7 @@ async def test_curators_hear_once_of_what_a_schema_change_suspends(start_bot, tm
         db.executescript("ALTER TABLE orders RENAME total TO net; ALTER TABLE salaries RENAME pay TO wage")
     await bot.tally.warehouse.refresh()
     for _ in range(2):
-        await bot.tally.gold.review.check_schema()
+        await bot.tally.gold.check_schema()
         await announce(bot)
     to_ana, to_ben = visible_text(*bot.sent_to(ANA)), visible_text(*bot.sent_to(BEN))
     assert "Our payroll" in to_ana and "Our revenue" in to_ben and "payroll" not in to_ben
