@@ -9,7 +9,7 @@ import pytest
 import sqlalchemy as sa
 
 from agent.periods import Calendar
-from agent.present.chart_plan import plan_chart
+from agent.present.charts import plan_chart
 from agent.present.numbers import Style
 from agent.question import Asker, Question
 from agent.team import Team
