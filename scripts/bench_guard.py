@@ -5,6 +5,7 @@ python -m scripts.bench_guard DATA, where DATA holds defog/, spider/, bird/ and 
 
 import asyncio
 import json
+import math
 import sqlite3
 import statistics
 import sys
@@ -61,11 +62,8 @@ async def compare(url: str, queries: list[str], same: Counter, milliseconds: lis
                 warehouse.check(sql, access)
                 milliseconds += [] if sql in seen else [(time.thread_time() - start) * 1000]
                 seen.add(sql)
-                problem = (
-                    ""
-                    if Counter(map(repr, (await warehouse.run(sql, access)).rows)) == rows
-                    else "other rows"
-                )
+                result = await warehouse.run(sql, access, max_cost=math.inf)
+                problem = "" if Counter(map(repr, result.rows)) == rows else "other rows"
             except TallyError as error:
                 problem = str(error)
             same[policy] += not problem
@@ -84,21 +82,14 @@ def empty_database(schema: Path, folder: str) -> str:
 def sets(data: Path, server: servers.Server, folder: str) -> Iterator[tuple[str, dict[str, list[str]]]]:
     for name in ("defog", "bird-postgres"):
         found = queries_by_database(data / name / "questions.jsonl")
-        yield (
-            name,
-            {
-                servers.create_database(server, data / name / f"databases/{db}.sql"): q
-                for db, q in found.items()
-            },
-        )
+        dumps = data / name / "databases"
+        yield name, {servers.create_database(server, dumps / f"{db}.sql"): q for db, q in found.items()}
     for name in ("spider", "bird"):
         found = queries_by_database(data / name / "questions.jsonl")
         yield name, {f"sqlite:///{data / name}/databases/{db}.sqlite": q for db, q in found.items()}
     found = queries_by_database(data / "spider/train-sql.jsonl")
-    yield (
-        "spider train, empty",
-        {empty_database(data / f"spider/schemas/{db}.sql", folder): q for db, q in found.items()},
-    )
+    empty = {empty_database(data / f"spider/schemas/{db}.sql", folder): q for db, q in found.items()}
+    yield "spider train, empty", empty
 
 
 def main(data: Path) -> None:

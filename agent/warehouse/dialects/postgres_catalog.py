@@ -1,9 +1,10 @@
 """Reads PostgreSQL's catalog, in the same few queries however many tables it has."""
 
-from dataclasses import replace
-from typing import Literal
+from collections.abc import Iterator
+from typing import Any, Literal
 
 import psycopg
+from psycopg.rows import namedtuple_row
 
 from agent.warehouse.catalog import Column, ForeignKey, Table
 from agent.warehouse.layout import Layout, Part, Routine, grouped, kind_of
@@ -22,27 +23,32 @@ STAMPS = f"""
     WHERE c.relname = ANY (%s::name[]) AND n.nspname = ANY (%s::name[])
 """
 _TABLES = f"""
-    SELECT c.oid, n.nspname, c.relname, c.relkind, coalesce(d.description, ''), c.reltuples::bigint, {_STAMP},
+    SELECT c.oid, n.nspname AS schema, c.relname AS name, n.nspname || '.' || c.relname AS key,
+           c.relkind AS kind, coalesce(d.description, '') AS comment, c.reltuples::bigint AS estimate,
+           {_STAMP} AS stamp,
            c.relispartition OR NOT c.relispopulated OR NOT has_schema_privilege(n.oid, 'USAGE')
-               OR NOT has_any_column_privilege(c.oid, 'SELECT'),
-           CASE WHEN c.relkind IN ('v', 'm') THEN pg_get_viewdef(c.oid, true) END
+               OR NOT has_any_column_privilege(c.oid, 'SELECT') AS unlisted,
+           CASE WHEN c.relkind IN ('v', 'm') THEN pg_get_viewdef(c.oid, true) END AS sql
     FROM {_RELATIONS}
     LEFT JOIN pg_description d ON (d.objoid, d.classoid, d.objsubid) = (c.oid, 'pg_class'::regclass, 0)
     WHERE {_OURS} ORDER BY n.nspname, c.relname
 """
 _COLUMNS = f"""
-    SELECT c.oid, a.attnum, a.attname, format_type(a.atttypid, a.atttypmod),
-           CASE WHEN t.typtype = 'd' THEN format_type(t.typbasetype, NULL) END, NOT a.attnotnull,
-           coalesce(d.description, ''), a.atttypid, has_column_privilege(c.oid, a.attnum, 'SELECT'),
+    SELECT c.oid, a.attnum AS number, a.attname AS name, format_type(a.atttypid, a.atttypmod) AS type,
+           CASE WHEN t.typtype = 'd' THEN format_type(t.typbasetype, NULL) END AS base_type,
+           NOT a.attnotnull AS nullable, coalesce(d.description, '') AS comment, a.atttypid AS type_oid,
+           has_column_privilege(c.oid, a.attnum, 'SELECT') AS readable,
            CASE WHEN a.attgenerated <> '' THEN
                (SELECT pg_get_expr(adbin, adrelid) FROM pg_attrdef
-                WHERE (adrelid, adnum) = (c.oid, a.attnum)) END
+                WHERE (adrelid, adnum) = (c.oid, a.attnum)) END AS generated
     FROM {_RELATIONS}
     JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
     JOIN pg_type t ON t.oid = a.atttypid
     LEFT JOIN pg_description d ON (d.objoid, d.classoid, d.objsubid) = (c.oid, 'pg_class'::regclass, a.attnum)
     WHERE {_OURS} ORDER BY c.oid, a.attnum
 """
+_LABELS = "SELECT enumtypid, enumlabel FROM pg_enum ORDER BY enumsortorder"
+_PARENTS = "SELECT inhrelid, inhparent FROM pg_inherits ORDER BY 1, 2"
 _UNIQUE_KEYS = """
     SELECT indrelid, indisprimary, (indkey::int2[])[0:indnkeyatts - 1] FROM pg_index
     WHERE indisunique AND indisvalid AND indpred IS NULL AND indexprs IS NULL ORDER BY indexrelid
@@ -72,63 +78,57 @@ _SERVER = """
 
 
 def read_layout(connection: psycopg.Connection) -> Layout:
-    def rows(sql: str) -> list[tuple]:
-        return connection.execute(sql).fetchall()
-
-    ((database, search_path, version, reserved, types),) = rows(_SERVER)
-    relations, columns = rows(_TABLES), grouped(rows(_COLUMNS))
-    labels = grouped(rows("SELECT enumtypid, enumlabel FROM pg_enum ORDER BY enumsortorder"))
-    keys = {oid: f"{schema}.{name}" for oid, schema, name, *_ in relations}
-    names = {(oid, column[0]): column[1] for oid in keys for column in columns[oid]}
-    unique, foreign = grouped(rows(_UNIQUE_KEYS)), grouped(rows(_FOREIGN_KEYS))
-    tables = {}
-    for oid, schema, name, kind, comment, estimate, *_ in relations:
-        table = Table(
-            schema,
-            name,
-            tuple(_column(row, labels) for row in columns[oid]),
-            _KINDS.get(kind, "table"),
-            comment,
-        )
-        tables[keys[oid]] = replace(
-            _with_unique_keys(
-                table, [(first, tuple(names[oid, n] for n in key)) for first, key in unique[oid]]
-            ),
-            foreign_keys=_foreign_keys(foreign[oid], keys, names),
-            row_estimate=estimate if estimate >= 0 and kind != "v" else None,
-        )
-    unlisted: set[Part] = {(keys[row[0]], None) for row in relations if row[7]}
-    unlisted |= {(key, row[1]) for oid, key in keys.items() for row in columns[oid] if not row[7]}
-    inherits = rows("SELECT inhrelid, inhparent FROM pg_inherits ORDER BY 1, 2")
+    ((database, search_path, version, reserved, types),) = connection.execute(_SERVER)
+    named = connection.cursor(row_factory=namedtuple_row)
+    relations: list[Any] = named.execute(_TABLES).fetchall()
+    columns: list[Any] = named.execute(_COLUMNS).fetchall()
+    keys = {relation.oid: relation.key for relation in relations}
+    unlisted: set[Part] = {(relation.key, None) for relation in relations if relation.unlisted}
+    unlisted |= {(keys[column.oid], column.name) for column in columns if not column.readable}
+    parents = connection.execute(_PARENTS).fetchall()
     return Layout(
         title=f"PostgreSQL {version}",
-        tables=tables,
+        tables={table.key: table for table in _tables(connection, relations, columns)},
         search_path=tuple(search_path) or ("public",),
-        stamps={keys[row[0]]: row[6] for row in relations},
+        stamps={relation.key: relation.stamp for relation in relations},
         database=database,
         unlisted=frozenset(unlisted),
-        views={keys[row[0]]: row[8] for row in relations if row[8]},
-        generated={(key, row[1]): row[8] for oid, key in keys.items() for row in columns[oid] if row[8]},
-        parents=tuple((keys[child], keys[parent]) for child, parent in inherits if child in keys),
-        routines={name: Routine(*facts) for name, *facts in rows(_ROUTINES)},
+        views={relation.key: relation.sql for relation in relations if relation.sql},
+        generated={(keys[c.oid], c.name): c.generated for c in columns if c.generated},
+        parents=tuple((keys[child], keys[parent]) for child, parent in parents if child in keys),
+        routines={name: Routine(*facts) for name, *facts in connection.execute(_ROUTINES)},
         types=frozenset(types),
         reserved_words=frozenset(reserved),
     )
 
 
-def _column(row: tuple, labels: dict) -> Column:
-    _, name, type_name, base_type, nullable, comment, type_oid, *_ = row
-    choices = tuple(label for (label,) in labels.get(type_oid, ()))
-    return Column(
-        name, type_name, "text" if choices else kind_of(base_type or type_name), nullable, comment, choices
+def _tables(connection: psycopg.Connection, relations: list[Any], columns: list[Any]) -> Iterator[Table]:
+    labels, unique, foreign = (
+        grouped(connection.execute(sql).fetchall()) for sql in (_LABELS, _UNIQUE_KEYS, _FOREIGN_KEYS)
     )
+    keys = {relation.oid: relation.key for relation in relations}
+    names = {(column.oid, column.number): column.name for column in columns}
+    own = grouped([(column.oid, _column(column, labels)) for column in columns])
+    for relation in relations:
+        oid = relation.oid
+        unique_keys = [(is_primary, tuple(names[oid, n] for n in key)) for is_primary, key in unique[oid]]
+        yield Table(
+            schema=relation.schema,
+            name=relation.name,
+            columns=tuple(column for (column,) in own[oid]),
+            kind=_KINDS.get(relation.kind, "table"),
+            comment=relation.comment,
+            primary_key=next((key for is_primary, key in unique_keys if is_primary), ()),
+            unique_keys=tuple(key for is_primary, key in unique_keys if not is_primary),
+            foreign_keys=_foreign_keys(foreign[oid], keys, names),
+            row_estimate=relation.estimate if relation.estimate >= 0 and relation.kind != "v" else None,
+        )
 
 
-def _with_unique_keys(table: Table, keys: list[tuple[bool, tuple[str, ...]]]) -> Table:
-    primary = next((key for is_primary, key in keys if is_primary), ())
-    return replace(
-        table, primary_key=primary, unique_keys=tuple(key for is_primary, key in keys if not is_primary)
-    )
+def _column(row: Any, labels: dict) -> Column:
+    choices = tuple(label for (label,) in labels.get(row.type_oid, ()))
+    kind = "text" if choices else kind_of(row.base_type or row.type)
+    return Column(row.name, row.type, kind, row.nullable, row.comment, choices)
 
 
 def _foreign_keys(rows: list[tuple], keys: dict[int, str], names: dict[tuple, str]) -> tuple[ForeignKey, ...]:

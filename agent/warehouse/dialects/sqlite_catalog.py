@@ -4,17 +4,23 @@ import re
 import sqlite3
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from agent.warehouse.catalog import Column, ForeignKey, Table
 from agent.warehouse.layout import Layout, Part, grouped, kind_of
 
 SCHEMA = "main"
+MOST_COUNTED = 100_000
 _PIECE = re.compile(
     r"""--[^\n]*|/\*.*?\*/|'(?:[^']|'')*'|"(?:[^"]|"")*"|`[^`]*`|\[[^\]]*\]|[\w$]+|\n|\S""", re.DOTALL
 )
 _SHADOW = re.compile(r"(.+)_(content|data|idx|docsize|config|segments|segdir|stat|node|parent|rowid)")
 _STORED = "m.type = 'table' AND m.rootpage > 0"
 _COLUMN = """p.name, p.type, p."notnull", p.pk, p.hidden"""
+_ENTRIES = (
+    "SELECT name, type, sql, rootpage > 0 FROM sqlite_master WHERE type IN ('table', 'view') ORDER BY 1"
+)
+_COLUMNS = f"SELECT m.name, {_COLUMN} FROM sqlite_master m, pragma_table_xinfo(m.name) p WHERE {_STORED}"
 _UNIQUE_KEYS = f"""
     SELECT m.name, i.name, c.name
     FROM sqlite_master m, pragma_index_list(m.name) i, pragma_index_info(i.name) c
@@ -26,39 +32,50 @@ _FOREIGN_KEYS = f"""
 """
 
 
+class _ColumnRow(NamedTuple):
+    name: str
+    type: str
+    required: int
+    key_position: int  # in the primary key, from 1
+    hidden: int  # 1 for a virtual table's own columns, and more for generated ones
+
+
 def read_layout(connection: sqlite3.Connection, stamp: str) -> Layout:
-    listed = (
-        "SELECT name, type, sql, rootpage FROM sqlite_master WHERE type IN ('table', 'view') ORDER BY name"
-    )
-    entries = [row for row in connection.execute(listed) if not row[0].lower().startswith("sqlite_")]
-    stored = f"SELECT m.name, {_COLUMN} FROM sqlite_master m, pragma_table_xinfo(m.name) p WHERE {_STORED}"
-    columns, unique = (
-        grouped(connection.execute(stored).fetchall()),
-        grouped(connection.execute(_UNIQUE_KEYS).fetchall()),
+    entries = [row for row in connection.execute(_ENTRIES) if not row[0].lower().startswith("sqlite_")]
+    columns, unique, foreign = (
+        grouped(connection.execute(sql).fetchall()) for sql in (_COLUMNS, _UNIQUE_KEYS, _FOREIGN_KEYS)
     )
     tables, views = {}, {}
     generated: dict[Part, str] = {}
-    for name, kind, sql, page in entries:
-        rows = columns[name] if page else _computed_columns(connection, name)
-        computed = [row[0] for row in rows if row[4] > 1]
-        text = _read_definition(sql) if page and (computed or "--" in sql or "/*" in sql) else _Definition()
-        table = replace(_table(name, rows, text, unique[name]), kind=kind)
-        tables[table.key] = replace(table, row_estimate=_row_estimate(connection, name) if page else None)
+    for name, kind, sql, is_stored in entries:
+        rows = [
+            _ColumnRow(*row) for row in (columns[name] if is_stored else _computed_columns(connection, name))
+        ]
+        computed = [row.name for row in rows if row.hidden > 1]
+        says_more = is_stored and (computed or "--" in sql or "/*" in sql)
+        text = _read_definition(sql) if says_more else _Definition()
+        estimate = _row_estimate(connection, name) if is_stored else None
+        table = replace(_table(name, rows, text, unique[name]), kind=kind, row_estimate=estimate)
+        tables[table.key] = table
         generated |= {(table.key, column): text.sources.get(column.lower(), sql) for column in computed}
-        if not page:
+        if not is_stored:
             views[table.key] = view_query(sql) if kind == "view" else _virtual_source(sql)
-    virtual = {name.lower() for name, kind, _, page in entries if kind == "table" and not page}
-    shadows = (
-        t for t in tables.values() if (match := _SHADOW.fullmatch(t.name.lower())) and match[1] in virtual
-    )
     return Layout(
         title=f"SQLite {sqlite3.sqlite_version}",
-        tables=_with_foreign_keys(tables, grouped(connection.execute(_FOREIGN_KEYS).fetchall())),
+        tables=_with_foreign_keys(tables, foreign),
         search_path=(SCHEMA,),
         stamps=dict.fromkeys(tables, stamp),
-        unlisted=frozenset((table.key, None) for table in shadows),
+        unlisted=_shadow_tables(tables, views),
         views=views,
         generated=generated,
+    )
+
+
+def _shadow_tables(tables: dict[str, Table], views: dict[str, str]) -> frozenset[Part]:
+    """Those in which a virtual table keeps its data."""
+    virtual = {key.lower() for key in views if tables[key].kind == "table"}
+    return frozenset(
+        (key, None) for key in tables if (match := _SHADOW.fullmatch(key.lower())) and match[1] in virtual
     )
 
 
@@ -86,9 +103,9 @@ def _row_estimate(connection: sqlite3.Connection, name: str) -> int | None:
     """A count where that is quick, and otherwise the span of the row ids."""
     table = '"' + name.replace('"', '""') + '"'
     try:
-        (count,) = connection.execute(f"SELECT count(*) FROM (SELECT 1 FROM {table} LIMIT 100000)").fetchone()
+        ((count,),) = connection.execute(f"SELECT count(*) FROM (SELECT 1 FROM {table} LIMIT {MOST_COUNTED})")
         span = f"SELECT (SELECT max(_rowid_) FROM {table}) - (SELECT min(_rowid_) FROM {table}) + 1"
-        return count if count < 100_000 else int(connection.execute(span).fetchone()[0])
+        return count if count < MOST_COUNTED else int(connection.execute(span).fetchone()[0])
     except sqlite3.OperationalError:
         return None
 
@@ -122,23 +139,22 @@ def _read_definition(sql: str) -> _Definition:
     return definition
 
 
-def _table(name: str, rows: list[tuple], text: _Definition, unique: list[tuple]) -> Table:
-    columns = tuple(
-        Column(
-            column,
-            declared,
-            kind_of(declared),
-            not (required or key),
-            " ".join(text.comments[column.lower()]),
-        )
-        for column, declared, required, key, hidden in rows
-        if hidden != 1
-    )
-    primary_key = tuple(row[0] for row in sorted(rows, key=lambda row: row[3]) if row[3])
+def _table(name: str, rows: list[_ColumnRow], text: _Definition, unique: list[tuple]) -> Table:
+    in_key = sorted((row for row in rows if row.key_position), key=lambda row: row.key_position)
     keys = (tuple(column for (column,) in key) for key in grouped(unique).values())
     return Table(
-        SCHEMA, name, columns, "table", " ".join(text.comments[""]), primary_key, tuple(filter(all, keys))
+        schema=SCHEMA,
+        name=name,
+        columns=tuple(_column(row, text) for row in rows if row.hidden != 1),
+        comment=" ".join(text.comments[""]),
+        primary_key=tuple(row.name for row in in_key),
+        unique_keys=tuple(filter(all, keys)),  # an expression in an index has no name
     )
+
+
+def _column(row: _ColumnRow, text: _Definition) -> Column:
+    nullable, comment = not (row.required or row.key_position), " ".join(text.comments[row.name.lower()])
+    return Column(row.name, row.type, kind_of(row.type), nullable, comment)
 
 
 def _with_foreign_keys(tables: dict[str, Table], declared: dict) -> dict[str, Table]:
@@ -159,9 +175,6 @@ def _foreign_key(target: Table | None, rows: list[tuple]) -> ForeignKey | None:
     if not target:
         return None
     spelling = {column.name.lower(): column.name for column in target.columns}
-    theirs = tuple(spelling.get(row[2].lower(), "") for row in rows) if rows[0][2] else target.primary_key
-    return (
-        ForeignKey(tuple(row[1] for row in rows), target.key, theirs)
-        if all(theirs) and len(theirs) == len(rows)
-        else None
-    )
+    _, own, typed = zip(*rows, strict=True)
+    theirs = tuple(spelling.get(name.lower(), "") for name in typed) if typed[0] else target.primary_key
+    return ForeignKey(own, target.key, theirs) if all(theirs) and len(theirs) == len(own) else None
