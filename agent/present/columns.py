@@ -90,7 +90,7 @@ def unit_of(column: str, values: Sequence[Any], currency: str | None) -> Unit:
         return "label"
     if names_a_percentage(column):
         # 0.4 may mean 0.4% or 40%. Only a value past 1 settles the scale.
-        return "percent" if any(is_finite(value) and abs(value) > 1 for value in values) else "plain"
+        return "percent" if any(is_finite(value) and not -1 <= value <= 1 for value in values) else "plain"
     return "money" if _is_money(column, currency) else "plain"
 
 

@@ -54,10 +54,6 @@ class Style:
         return Style(self.language) if may_differ or any(map(names_a_currency, result.columns)) else self
 
 
-def format_value(value: Any, column: str, style: Style) -> str:
-    return format_column([value], column, style)[0]
-
-
 def format_column(values: Sequence[Any], column: str, style: Style, unit: Unit | None = None) -> list[str]:
     """One line of text for each value, never empty. Numbers share their decimal places, so they line up."""
     unit = unit or unit_of(column, values, style.currency)

@@ -197,7 +197,7 @@ def _refuse_impossible(unit: Unit, interval: int, weekdays: tuple[int, ...], day
 
 
 def _unit_and_interval(call: ScheduleCall) -> tuple[Unit, int]:
-    if call.every is None and not call.alert_if:
+    if call.every == "stop" or (call.every is None and not call.alert_if):
         raise Unclear("Give `every`.")
     every = call.every or ("day" if call.at or call.weekdays else "hour")
     if every == "minute":

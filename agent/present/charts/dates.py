@@ -129,7 +129,8 @@ def calendar_order(names: Sequence[Any], language: str) -> list[int] | None:
 
 @cache
 def _numbered_names(language: str) -> list[dict[str, int]]:
-    forms = list(product(("wide", "abbreviated"), (locale_of("en"), locale_of(language))))
+    widths: tuple[Literal["wide", "abbreviated"], ...] = ("wide", "abbreviated")
+    forms = list(product(widths, (locale_of("en"), locale_of(language))))
     return [
         {name.lower(): at for width, locale in forms for at, name in names(width, locale=locale).items()}
         for names in (get_day_names, get_month_names)

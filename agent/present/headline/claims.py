@@ -35,6 +35,7 @@ LOWEST = re.compile(
     r"|plus faible)\b|最低|最少|最小",
     re.I,
 )
+NAMES_ONE_ROW = re.compile(r"\b(?:top|worst|first|most|least|max\w*|min(?:imum)?|\w+(?<!inter)est)\b", re.I)
 ROW_OF = {"": 0, "last": -1}
 
 Quoted = set[tuple[int, str]]  # each column's position, with a pick that is quoted from it
@@ -59,7 +60,8 @@ def quotes_the_wrong_row(typed: str, placeholders: Sequence[Placeholder], output
     ends = [end for end, words in (("max", HIGHEST), ("min", LOWEST)) if words.search(typed)]
     if rows and ends:
         return not _is_per_group(labels, outputs) and not _holds_an_end(rows, ends, outputs)
-    return not labels and any(_passes_for_the_total(at, measures, outputs) for at, _ in measures)
+    is_about_one_row = labels or NAMES_ONE_ROW.search(typed)
+    return not is_about_one_row and any(_passes_for_the_total(at, measures, outputs) for at, _ in measures)
 
 
 def _varies(at: int, outputs: Outputs) -> bool:

@@ -24,19 +24,14 @@ class Outputs:
     @cached_property
     def sorted_by(self) -> int | None:
         """The position of the first sort key, if the result shows it."""
-        if not self.is_ordered:
-            return None
-        key = self.tree.args["order"].expressions[0].this
-        for at, output in enumerate(self._expressions):
-            if key == output.unalias() or key.name in (output.alias or None, str(at + 1)):
-                return at
-        return None
+        return self._position(self.tree.args["order"].expressions[0].this) if self.is_ordered else None
 
     def values(self, at: int) -> list[Any]:
         return [row[at] for row in self.result.rows]
 
     def is_measure(self, at: int) -> bool:
-        return holds_amounts(self.result.columns[at], self.values(at)) and not self.is_renamed_label(at)
+        is_label = at in self._grouped_by or self.is_renamed_label(at)
+        return not is_label and holds_amounts(self.result.columns[at], self.values(at))
 
     def is_renamed_label(self, at: int) -> bool:
         """As in `customer_id AS customer`, or `MIN(EXTRACT(YEAR FROM hired_on)) AS earliest`."""
@@ -55,7 +50,19 @@ class Outputs:
         if any(names_a_percentage(name) for name in self._stored_columns(output)):
             return True
         numbers = [value for value in self.values(at) if is_finite(value) and value]
-        return not numbers or (max(map(abs, numbers)) > 1 and not self.tree.find(exp.Div))
+        return not numbers or (any(not -1 <= n <= 1 for n in numbers) and not self.tree.find(exp.Div))
+
+    @cached_property
+    def _grouped_by(self) -> set[int | None]:
+        group = self.tree.args.get("group")
+        return set(map(self._position, group.expressions)) if group else set()
+
+    def _position(self, key: exp.Expr) -> int | None:
+        """Of the column that a key of ORDER BY or GROUP BY repeats, names or numbers."""
+        for at, output in enumerate(self._expressions):
+            if key == output.unalias() or key.name in (output.alias or None, str(at + 1)):
+                return at
+        return None
 
     def _stored_columns(self, output: exp.Expr) -> set[str]:
         made_up = {alias.alias for alias in self.tree.find_all(exp.Alias) if alias.alias != alias.this.name}

@@ -7,7 +7,14 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from agent.present.columns import is_finite, is_in_cents, names_a_currency, names_another_currency, unit_of
+from agent.present.columns import (
+    Unit,
+    is_finite,
+    is_in_cents,
+    names_a_currency,
+    names_another_currency,
+    unit_of,
+)
 from agent.present.headline.outputs import Outputs
 from agent.present.numbers import Style, format_column, format_money, format_number
 from agent.present.phrases import say
@@ -63,7 +70,7 @@ class Filler:
         return WITH_UNIT.sub(self._fill_with_unit, template)
 
     def show(self, value: Any, at: int) -> str:
-        unit = "label" if self.outputs.is_renamed_label(at) else None
+        unit: Unit | None = "label" if self.outputs.is_renamed_label(at) else None
         return shorten(format_column([value], self.result.columns[at], self.style, unit)[0], VALUE_LENGTH)
 
     def _fill_with_unit(self, match: re.Match[str]) -> str:
@@ -96,10 +103,8 @@ class Filler:
 
     def _count(self, found: Placeholder) -> str:
         """`SELECT COUNT(*)` has one row, whatever it counted."""
-        columns = range(len(self.result.columns))
-        if found.name != "rows" or (
-            len(self.result.rows) == 1 and all(map(self.outputs.is_measure, columns))
-        ):
+        measures = map(self.outputs.is_measure, range(len(self.result.columns)))
+        if found.name != "rows" or (len(self.result.rows) == 1 and all(measures)):
             raise Unfillable(found.name)
         return count_rows(self.result, self.style)
 

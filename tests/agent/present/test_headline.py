@@ -66,6 +66,13 @@ CASES = [
     ("a span", YEARS, "{year} to {year:last} peaked at {revenue:max}.", "2023 to 2025 peaked at $1,200."),
     ("both ends", BY_COUNTRY, "{country}: {revenue}, not {revenue:min}.", "USA: $1,200, not $115."),
     ("a part for the whole", YEARS, "Revenue was {revenue}.", "Year, Revenue: 3 rows"),
+    ("the first of many", BY_COUNTRY, "The best market took {revenue}.", "The best market took $1,200."),
+    (
+        "a number as a label",
+        "SELECT total, COUNT(*) AS n FROM orders GROUP BY 1 ORDER BY 1",
+        "{total} occurs {n} time.",
+        "40 occurs 1 time.",
+    ),
     ("a counted count", "SELECT COUNT(*) AS buyers FROM customers", "We have {rows}.", "Buyers: 3"),
     ("nobody", "SELECT name FROM customers", "No customers are left.", "Name: 3 rows"),
     ("a move in German", "SELECT -5 AS change", "Der Umsatz stieg um {change}.", "Change: -5"),

@@ -7,10 +7,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.present.as_json import plain_value
-from agent.present.numbers import Style, format_column, format_number, format_short, format_value
+from agent.present.numbers import Style, format_column, format_number, format_short
 from tests.agent.present.results import CELLS, result_of
 
 DOLLARS = Style("en", "USD")
+
+
+def format_value(value, column, style):
+    return format_column([value], column, style)[0]
 
 
 @pytest.mark.parametrize(

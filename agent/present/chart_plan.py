@@ -1,1 +1,0 @@
-from agent.present.charts import chart_kinds, plan_chart  # noqa: F401
