@@ -26,6 +26,7 @@ class Setting:
     currency: str | None = None
     intro: str = ""
     private: bool = False  # in a DM or a private channel
+    in_dm: bool = False  # only the asker reads it
     shareable: bool = False  # kept out of the channel that it was meant for
 
 
@@ -88,10 +89,14 @@ class AnswerMessage:
 
     def _footer(self) -> list[str]:
         answer, language, lines = self.answer, self.answer.language, []
+        # Preferences may have been given in private, so their words are for the asker alone.
+        assumed = answer.assumed if self.setting.in_dm else answer.assumptions
         if answer.verified:  # its assumptions are the values that were filled in
-            lines.append(" · ".join(["✓ " + say(language, "Verified query"), *answer.assumptions]))
-        elif answer.assumptions:
-            lines.append(say(language, "Assumed: {assumptions}", assumptions=" · ".join(answer.assumptions)))
+            lines.append(" · ".join(["✓ " + say(language, "Verified query"), *assumed]))
+        elif assumed:
+            lines.append(say(language, "Assumed: {assumptions}", assumptions=" · ".join(assumed)))
+        if answer.preferences and not self.setting.in_dm:
+            lines.append(say(language, "The asker's standing preferences apply."))
         if self.setting.private and answer.question:
             lines.append(
                 say(language, "Rating this with 👍 or 👎 shows the question, answer and SQL to curators.")

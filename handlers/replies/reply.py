@@ -166,6 +166,7 @@ class Reply:
             currency=self.desk.team.currency,
             intro=intro,
             private=place.is_dm or answer.private,
+            in_dm=place.is_dm,
             shareable=diverted and answer.status == "answered" and bool(answer.question),
         )
 

@@ -138,6 +138,22 @@ async def test_only_a_public_channels_question_is_not_private(bot, slack):
         assert answer.private == private == ("curators" in visible_text(reply))
 
 
+async def test_only_the_asker_reads_the_words_of_their_preferences(bot, slack, model):
+    await bot.tally.knowledge.preferences.add(ANA, "leave out the Zephyr deal")
+    slack.add_channel("CPRIVATE", "private", [ANA, BEN], private=True)
+    assert "Zephyr" in visible_text(bot.reply(await bot.dm("revenue")))
+    for channel in (GENERAL, "CPRIVATE"):
+        reply = bot.reply(question := await bot.ask("revenue", channel=channel))
+        assert "Zephyr" not in json.dumps(reply) and "preferences apply" in visible_text(reply)
+    await bot.ask("and sales", user=BEN, channel="CPRIVATE", thread=question)
+    assert "Zephyr" not in model.prompt()
+
+    model.script(call("answer", sql="SELECT email FROM customers"))
+    (answer,) = was_diverted(bot, question := await bot.ask("emails"))
+    await bot.whisper_after(ANA, answer, "share")
+    assert "Zephyr" in visible_text(answer) and "Zephyr" not in json.dumps(bot.replies(question)[-1])
+
+
 async def test_a_finished_answer_is_delivered_once_under_the_same_rules(start_bot, slack, model):
     bot = await start_bot(payroll())
     model.script(call("answer", sql=PAY))
