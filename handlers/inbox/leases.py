@@ -28,8 +28,10 @@ _lines = (
     .where(UNFINISHED, inbox.c.session.in_(sa.bindparam("sessions")))
     .subquery()
 )
+_is_first = inbox.c.id.in_(sa.select(_lines.c.id).where(_lines.c.rank == 1))
 _CLAIM = (
-    updating(inbox.c.id.in_(sa.select(_lines.c.id).where(_lines.c.rank == 1)), ~inbox.c.finished, _FREE)
+    # Not UNFINISHED, or SQLite would go through the whole backlog by that index.
+    updating(_is_first, inbox.c.finished.is_not(True), _FREE)
     .values(worker=sa.bindparam("holder"), lease_until=sa.bindparam("until"), attempts=inbox.c.attempts + 1)
     .returning(inbox)
 )

@@ -67,11 +67,11 @@ class Posts:
 
     async def last_answer(self, place: Place) -> Post | None:
         """In a thread, its first message included, or at a channel's top level."""
-        here = posts.c.thread_ts == place.thread_ts
-        if place.thread_ts:
-            here |= posts.c.ts == place.thread_ts
-        answers = (posts.c.channel == place.channel) & here & (posts.c.slot == "answer")
-        found = await self._newest_first(answers, limit=1)
+        in_channel = posts.c.channel == place.channel
+        here = in_channel & (posts.c.thread_ts == place.thread_ts)
+        if place.thread_ts:  # with the channel on both sides, or SQLite reads all of the channel's posts
+            here |= in_channel & (posts.c.ts == place.thread_ts)
+        found = await self._newest_first(here & (posts.c.slot == "answer"), limit=1)
         return found[0] if found else None
 
     async def _record_all(self, new: list[Post]) -> None:

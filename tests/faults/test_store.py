@@ -1,13 +1,30 @@
 import asyncio
 import gc
 import random
+import re
+from contextlib import contextmanager
 from datetime import timedelta
 
 import sqlalchemy as sa
 
+from agent.store.database import Store
 from handlers.inbox.entry import Entry, Place
 from handlers.inbox.leases import Leases
+from handlers.inbox.posts import Posts
 from handlers.inbox.table import Inbox
+
+
+@contextmanager
+def recording_statements():
+    def record(connection, cursor, sql, values, *_):
+        statements.append((sql, values))
+
+    statements = []
+    sa.event.listen(sa.Engine, "before_cursor_execute", record)
+    try:
+        yield statements
+    finally:
+        sa.event.remove(sa.Engine, "before_cursor_execute", record)
 
 
 async def test_a_cancellation_at_any_moment_leaves_no_half_write_connection_or_task(store, caplog):
@@ -50,11 +67,10 @@ async def test_a_worker_whose_lease_ran_out_posts_only_once_it_has_it_back(store
 
 
 async def test_calls_that_share_a_statement_each_get_their_own_outcome(store):
-    inbox, leases, statements = Inbox(store), Leases(store), []
-    sa.event.listen(sa.Engine, "before_cursor_execute", count := lambda *event: statements.append(event[2]))
+    inbox, leases = Inbox(store), Leases(store)
     keys = ["plain", "followed", "stopped", "followed again", "plain"]
     entries = [Entry(key, "question", "U1", Place("C1", key), key.split()[0]) for key in keys]
-    try:
+    with recording_statements() as statements:
         assert await asyncio.gather(*map(inbox.add, entries)) == [True, True, True, True, False]
         *held, twice = await asyncio.gather(*map(leases.claim, ["plain", "followed", "stopped", "plain"]))
         assert [entry.key for entry in held] == keys[:3] and twice is None
@@ -62,9 +78,27 @@ async def test_calls_that_share_a_statement_each_get_their_own_outcome(store):
         assert [wanted for wanted, _ in await asyncio.gather(*map(leases.check, held))] == [True, True, False]
         assert await asyncio.gather(*map(leases.finish, held)) == [False, True, True]
         assert await asyncio.gather(*map(inbox.awaits_reply, held)) == [False, False, True]
-    finally:
-        sa.event.remove(sa.Engine, "before_cursor_execute", count)
-    assert sum("tally_inbox" in statement for statement in statements) == 6
+    assert sum("tally_inbox" in sql for sql, _ in statements) == 6
+
+
+async def test_no_look_up_in_sqlite_reads_a_whole_table_channel_or_backlog(tmp_path):
+    store, place = Store(f"sqlite:///{tmp_path}/store.db"), Place("C1", "1.0")
+    await store.migrate()
+    inbox, leases, entry = Inbox(store), Leases(store), Entry("key", "question", "U1", place, place.session)
+    with recording_statements() as statements:
+        await inbox.add(entry)
+        await leases.claim(entry.session)
+        for use in (leases.check, inbox.awaits_reply, leases.finish):
+            await use(entry)
+        await inbox.has_asked("U1", place)
+        await inbox.stop("U1", place)
+        await inbox.revise(await inbox.find("key"), 1, None)
+        await Posts(store).last_answer(place)
+    async with store.read() as db:
+        plans = [await db.exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}", values) for sql, values in statements]
+    await store.close()
+    steps = [row.detail for plan in plans for row in plan]
+    assert steps and not re.findall(r"SCAN (?:tally|other).*|.*\((?:channel|finished)=\?\)", "\n".join(steps))
 
 
 async def test_workers_that_hear_of_the_same_sessions_take_each_entry_once(store):
