@@ -3,7 +3,7 @@
 import asyncio
 import socket
 from collections.abc import AsyncIterator, Awaitable, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
 
 import structlog
 import uvicorn
@@ -19,7 +19,8 @@ from bot.wiring import Tally
 from bot.worker import open_desk, require_lasting_store, require_shared_servers, stop_signal, working
 from handlers.app import build_app
 from handlers.background import open_background
-from handlers.slack.api import SlackDown, SlackRefused, call_once
+from handlers.desk import Desk
+from handlers.slack.api import Json, SlackDown, SlackRefused, call_once
 
 log = structlog.get_logger()
 
@@ -39,14 +40,12 @@ async def serving(tally: Tally, *, worker: bool = True) -> AsyncIterator[FastAPI
         http = build_http(tally, desk.people.identify if desk else None)
         http.state.desk = desk
         if desk:
-            await _check_token("SLACK_BOT_TOKEN", desk.people.me())
+            await _greet_slack(desk)
+        else:
+            log.info("no_slack", hint="Set SLACK_BOT_TOKEN to answer there.")
         await stack.enter_async_context(working(tally, desk if worker else None))
         if desk:
-            bolt = build_app(desk, settings.slack_signing_secret)
-            if settings.slack_signing_secret:
-                _add_events_route(http, bolt)
-            if settings.slack_app_token:
-                await stack.enter_async_context(_socket_mode(bolt, settings.slack_app_token))
+            await stack.enter_async_context(_hearing_events(settings, desk, http))
         yield http
 
 
@@ -81,12 +80,12 @@ class HttpServer(uvicorn.Server):
 
 
 def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        listener = socket.create_server((host, port), family=family)
     except (OSError, OverflowError) as error:
-        raise TallyError(f"Cannot listen on {host}:{port}. Set PORT to a free port. ({error})") from error
+        reason = str(error).partition(" (while attempting")[0]  # which repeats the address
+        raise TallyError(f"Cannot listen on {host}:{port}. Check TALLY_HOST and PORT. {reason}") from error
     # Connections inherit it. Without it, a response's body waits 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
@@ -102,13 +101,29 @@ def _require_whole_slack_settings(settings: Settings) -> None:
         raise TallyError("To answer in Slack, set SLACK_BOT_TOKEN.")
 
 
-async def _check_token(name: str, using_it: Awaitable[object]) -> None:
+async def _greet_slack(desk: Desk) -> None:
+    if me := await _check_token("SLACK_BOT_TOKEN", desk.people.me()):
+        log.info("slack_connected", workspace=me.get("team"), bot=me.get("user"))
+
+
+@asynccontextmanager
+async def _hearing_events(settings: Settings, desk: Desk, http: FastAPI) -> AsyncIterator[None]:
+    bolt = build_app(desk, settings.slack_signing_secret)
+    if settings.slack_signing_secret:
+        _add_events_route(http, bolt)
+    async with _socket_mode(bolt, settings.slack_app_token) if settings.slack_app_token else nullcontext():
+        yield
+
+
+async def _check_token(name: str, using_it: Awaitable[Json]) -> Json:
+    """Slack's reply, which is empty if Slack is away. That is no reason not to start."""
     try:
-        await using_it
+        return await using_it
     except SlackRefused as error:
         raise TallyError(f"Slack refused {name}: {error.code}.") from error
     except SlackDown as error:
         log.warning("slack_unavailable", error=error.code)
+        return {}
 
 
 def _add_events_route(http: FastAPI, bolt: AsyncApp) -> None:

@@ -26,7 +26,7 @@ async def keep_up(tally: Tally, background: Background, prepared: asyncio.Event)
         await _prepare(tally)
     index_seconds = tally.settings.index_minutes * 60
     background.repeat(partial(refresh_index, tally), index_seconds, first_after=index_seconds)
-    background.repeat(tally.gold.review.restore, RESTORE_SECONDS)
+    background.repeat(tally.gold.restore, RESTORE_SECONDS)
     background.repeat(partial(expire, tally), EXPIRY_SECONDS)
 
 
@@ -36,7 +36,7 @@ async def refresh_index(tally: Tally) -> None:
     turn = await tally.cache.attempt(("set", "tally:indexing", "1", seconds, None, only_if_unset))
     if turn is None or turn[0]:
         await tally.knowledge.index()
-        await tally.gold.review.check_schema()
+        await tally.gold.check_schema()
     else:
         await tally.warehouse.refresh()
 
