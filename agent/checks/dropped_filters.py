@@ -7,7 +7,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from agent.checks.reading.syntax import Node, columns_in, comparisons
-from agent.checks.reading.wording import fold
+from agent.checks.reading.wording import loosely
 
 
 def dropped_filters(before_sql: str, after_sql: str, dialect_name: str) -> list[str]:
@@ -41,12 +41,12 @@ def _filters(tree: Node) -> dict[str, set[str]]:
 
 def _tests(predicate: Node) -> list[tuple[Node, str]]:
     if isinstance(predicate, exp.Like | exp.ILike):
-        term = fold(predicate.expression.name).strip("%")
+        term = loosely(predicate.expression.name).strip("%")
         return [] if predicate.expression.is_string and not term else [(predicate.this, term)]
     if isinstance(predicate, exp.Is):
         return [] if isinstance(predicate.expression, exp.Null) else [(predicate.this, "")]
     return [
-        (left, fold(right.name) if operator in (exp.EQ, exp.NEQ) and right.is_string else "")
+        (left, loosely(right.name) if operator in (exp.EQ, exp.NEQ) and right.is_string else "")
         for left, operator, right in comparisons(predicate)
         if not columns_in(right) and not isinstance(right, exp.Subquery)
     ]

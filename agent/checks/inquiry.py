@@ -6,18 +6,23 @@ from datetime import date
 from weakref import WeakKeyDictionary
 
 import structlog
+from sqlglot import exp
 
 from agent.checks.finding import Subject
-from agent.checks.reading.outline import Origin, Outline
-from agent.checks.reading.probes import stored_column
+from agent.checks.reading.outline import Block, Outline
+from agent.checks.reading.probes import with_ctes
+from agent.checks.reading.sources import Origin
+from agent.checks.reading.syntax import Node
 from agent.errors import TallyError
 from agent.knowledge.search import Knowledge
+from agent.present.numbers import Style, format_number
 from agent.warehouse.gate import Warehouse
 from agent.warehouse.result import Result, Row
 
 MAX_PROBES = 24
 REMEMBER_SECONDS = 60
 MAX_REMEMBERED = 512
+OTHER_SCRIPTS = re.compile(r"[\u0370-\u1dff\u2e80-\ud7ff]")  # than Latin
 
 log = structlog.get_logger()
 _remembered: WeakKeyDictionary[Warehouse, dict[tuple, tuple[float, Result | None]]] = WeakKeyDictionary()
@@ -30,43 +35,71 @@ class Inquiry:
         self.subject, self.outline, self.warehouse, self.knowledge = subject, outline, warehouse, knowledge
         self.access, self.language, self.result = subject.access, subject.language, subject.result
         self.asked = "\n".join((*subject.earlier_questions, subject.question))
+        self.bound_values: dict[int, object] = {}  # what each date bound comes to, by the id of its node
+        self._deadline = time.monotonic() + seconds
+        self._probe_seconds = seconds / 2  # so that one slow probe leaves time for the others
+        self._results: dict[str, Result | None] = {}
+        # Checks set these, and the Review passes them on.
         self.groups: set[str] = set()
         self.tie: int | None = None
         self.no_data_after: date | None = None
         self.last_period_incomplete = False
         self.filled: tuple[Row, ...] | None = None
-        self._deadline = time.monotonic() + seconds
-        self._probe_seconds = seconds / 2  # so that one slow probe leaves time for the others
-        self._results: dict[str, Result | None] = {}
 
     @property
     def in_english(self) -> bool:
         """Only then does it mean anything that the question lacks a word."""
-        return self.language == "en" and not re.search(r"[\u0370-\u1dff\u2e80-\ud7ff]", self.asked)
+        return self.language == "en" and not OTHER_SCRIPTS.search(self.asked)
+
+    def says(self, pattern: str) -> bool:
+        return bool(re.search(rf"\b(?:{pattern})\b", self.asked, re.IGNORECASE))
+
+    def figure(self, number: int) -> str:
+        return format_number(number, Style(self.language))
 
     @property
     def found_nothing(self) -> bool:
         return not any(cell for row in self.result.rows for cell in row)
 
-    def says(self, pattern: str) -> bool:
-        return bool(re.search(rf"\b(?:{pattern})\b", self.asked, re.IGNORECASE))
+    def has_passed(self, block: Block, condition: Node) -> bool:
+        """Whether the result itself proves that some row met a condition."""
+        whole = condition.parent if isinstance(condition.parent, exp.Not) else condition
+        if not block.is_root or not any(whole is part for part in block.where) or self.found_nothing:
+            return False
+        return not block.aggregates or all(self.result.rows[0])
 
     def may_send(self, origin: Origin) -> bool:
+        """Whether a repair may quote its values to the model."""
         return self.access.may_send_values(origin.table.key, origin.column.name)
 
     def may_show(self, origin: Origin) -> bool:
+        """Whether a note may quote its values."""
         return not self.access.is_personal(origin.table.key, origin.column.name)
 
     def names(self, origin: Origin) -> tuple[str, str]:
         """A stored column and its table, as SQL."""
         dialect = self.warehouse.dialect
-        return stored_column(origin).sql(dialect.name), dialect.table_sql(origin.table)
+        return dialect.quote(origin.column.name), dialect.table_sql(origin.table)
+
+    @property
+    def may_probe(self) -> bool:
+        return len(self._results) < MAX_PROBES and time.monotonic() < self._deadline
 
     async def probe(self, sql: str, max_rows: int = 1) -> tuple[Row, ...] | None:
         """A probe's rows, or None if it failed or there was no time for it."""
-        if sql not in self._results and self._has_time():
+        if sql not in self._results and self.may_probe:
             self._results[sql] = await self._run(sql, max_rows)
         return self._rows(self._results.get(sql))
+
+    async def exists(self, block: Block, rows: str) -> bool | None:
+        """`rows` is a query from its FROM on, which may use the block's CTEs."""
+        found = await self.probe(with_ctes(block, f"SELECT 1 {rows} LIMIT 1")) if self.may_probe else None
+        return None if found is None else bool(found)
+
+    async def number(self, block: Block, sql: str) -> int:
+        """The one figure that a probe returns, or 0 if there is none."""
+        rows = await self.probe(with_ctes(block, sql)) if self.may_probe else None
+        return int(rows[0][0] or 0) if rows else 0
 
     async def recall(self, sql: str, max_rows: int = 1, fresh: bool = False) -> tuple[Row, ...] | None:
         """A probe that many questions share. Its outcome is kept for a minute, a timeout too."""
@@ -82,12 +115,9 @@ class Inquiry:
             memory[key] = (time.monotonic() + REMEMBER_SECONDS, self._results[sql])
         return rows
 
-    async def number(self, sql: str) -> int | None:
-        rows = await self.probe(sql)
-        return int(rows[0][0] or 0) if rows else None
-
-    def _has_time(self) -> bool:
-        return len(self._results) < MAX_PROBES and time.monotonic() < self._deadline
+    async def is_unique(self, origin: Origin) -> bool:
+        column, table = self.names(origin)
+        return await self.recall(f"SELECT 1 FROM {table} GROUP BY {column} HAVING COUNT(*) > 1 LIMIT 1") == ()
 
     def _rows(self, result: Result | None) -> tuple[Row, ...] | None:
         if result is None:

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from sqlglot import exp
 
-from agent.checks.reading.outline import Block, Field, Source
-from agent.checks.reading.syntax import bare, comparisons
-from agent.checks.reading.wording import stems
+from agent.checks.reading.outline import Block, once_per_block
+from agent.checks.reading.sources import Field, Source
+from agent.checks.reading.syntax import Node, comparisons
+from agent.checks.reading.wording import last_word, stems
 from agent.warehouse.catalog import Table
 
 
@@ -14,9 +15,13 @@ def identity(table: Table) -> tuple[str, ...]:
     """The primary key, or else the column whose name says that it is one. In lower case."""
     if table.primary_key:
         return tuple(name.lower() for name in table.primary_key)
-    own = "".join(stems(table.name)[-1:])
+    own = last_word(table.name)
     names = {"id", f"{own}id", f"{own}key", f"{''.join(stems(table.name))}id"}
     return tuple(c.name.lower() for c in table.columns if c.name.lower().replace("_", "") in names)[:1]
+
+
+def is_identity(field: Field) -> bool:
+    return field.source.table is not None and identity(field.source.table) == (field.name,)
 
 
 def unique_keys(source: Source) -> list[set[str]]:
@@ -28,7 +33,7 @@ def unique_keys(source: Source) -> list[set[str]]:
     if inner is None:
         return []
     names = source.renamed or [output.alias_or_name.lower() for output in inner.select.expressions]
-    if inner.limit == 1 or (inner.aggregates and not inner.select.args.get("group")):
+    if inner.limit == 1 or is_one_row(inner):
         return [set()]
     if inner.group_keys:
         positions = [inner.position(key) for key in inner.group_keys]
@@ -36,26 +41,37 @@ def unique_keys(source: Source) -> list[set[str]]:
     return [set(names)] if inner.select.args.get("distinct") else []
 
 
-def repeaters(block: Block, fixed: Iterable[Source], by_group: bool = True) -> list[Source]:
-    """The sources that may have several rows for one row of those fixed, within one group."""
-    settled = set(fixed)
-    known = _constant_fields(block) | {f for key in block.group_keys if by_group and (f := block.field(key))}
+def is_one_row(block: Block) -> bool:
+    return not block.select.args.get("group") and bool(block.aggregates or not block.sources)
+
+
+def repeaters(
+    block: Block, fixed: Iterable[Source] = (), within: Iterable[Node] = (), unique: Iterable[Field] = ()
+) -> list[Source]:
+    """The sources that may have several rows for one row of those `fixed`, `within` a group of these keys.
+
+    `unique` are fields that have proved to be keys, although they are not declared so.
+    """
+    settled, unique = set(fixed), set(unique)
+    known = _constant_fields(block) | {field for key in within if (field := block.field(key))}
     while True:
         before = len(settled), len(known)
         for pair in block.equalities:
             if any(field in known or field.source in settled for field in pair):
                 known.update(pair)
-        settled.update(source for source in block.sources if _is_pinned(source, known))
-        if before == (len(settled), len(known)):
-            return [source for source in block.sources if source not in settled]
+        settled.update(field.source for field in known & unique)
+        loose = [source for source in block.sources if source not in settled]
+        settled.update(source for source in loose if _is_pinned(source, known))
+        if not loose or before == (len(settled), len(known)):
+            return loose
 
 
 def _is_pinned(source: Source, known: set[Field]) -> bool:
-    return any(all(Field(source, name) in known for name in key) for key in unique_keys(source))
+    names = {field.name for field in known if field.source is source}
+    return any(key <= names for key in unique_keys(source))
 
 
+@once_per_block
 def _constant_fields(block: Block) -> set[Field]:
     tests = [test for part in block.where if isinstance(part, exp.EQ) for test in comparisons(part)]
-    return {
-        f for left, _, right in tests if isinstance(bare(right), exp.Literal) and (f := block.field(left))
-    }
+    return {f for left, _, right in tests if isinstance(right, exp.Literal) and (f := block.field(left))}

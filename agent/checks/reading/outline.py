@@ -1,106 +1,49 @@
 """A query as its SELECT blocks, with names resolved against what the asker may see.
 
-sqlglot's own qualifier takes milliseconds and rewrites the tree; this takes neither.
+sqlglot's qualifier rewrites the tree and refuses some queries that run. The guard's lineage takes a name
+to mean all that it could, which is safe for the guard and too vague for a check.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TypeVar
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, wraps
+from typing import Any, TypeVar
 
 from sqlglot import exp
 
-from agent.checks.reading.syntax import Node, bare, integer_of, is_windowed, is_within, operands, own_nodes
-from agent.warehouse.catalog import Column, Table
+from agent.checks.reading.sources import Field, Origin, Source
+from agent.checks.reading.syntax import Node, bare, columns_in, integer_of, limit_of, operands, window_of
+from agent.warehouse.catalog import Table
 
-N = TypeVar("N")
+T = TypeVar("T")
 # Thirty CTEs that each use the one before twice would take 2**30 steps to follow.
-MAX_LOOKUPS = 20_000
-
-
-@dataclass(frozen=True, eq=False)
-class Source:
-    """One entry of a FROM clause: a table, a nested block, or neither (a UNION, a function)."""
-
-    alias: str
-    node: Node
-    table: Table | None
-    inner: "Block | None"
-    renamed: tuple[str, ...] = ()  # as in `WITH t(a, b)`
-
-    @cached_property
-    def columns(self) -> dict[str, Column]:
-        return {column.name.lower(): column for column in self.table.columns} if self.table else {}
-
-    def definition(self, name: str) -> Node | None:
-        """The nested block's expression for one of its output columns."""
-        if self.inner is None:
-            return None
-        if self.renamed:
-            return dict(zip(self.renamed, map(bare, self.inner.select.expressions), strict=False)).get(name)
-        return self.inner.outputs.get(name)
-
-    def has(self, name: str) -> bool:
-        if name in self.columns or self.definition(name):
-            return True
-        return bool(self.inner and self.inner.select.is_star and self.inner.lookup(name))
-
-    def column_node(self, name: str) -> exp.Column:
-        alias = self.node.args.get("alias")
-        column = self.columns.get(name)
-        identifier = exp.to_identifier(column.name, quoted=True) if column else exp.to_identifier(name)
-        return exp.Column(this=identifier, table=(alias.this if alias else self.node.this).copy())
-
-
-@dataclass(frozen=True)
-class Field:
-    source: Source
-    name: str  # in lower case
-
-    @property
-    def below(self) -> "Field | None":
-        """The nested block's field that this one passes on unchanged."""
-        inner, definition = self.source.inner, self.source.definition(self.name)
-        if inner is None:
-            return None
-        return inner.field(definition) if definition else inner.lookup(self.name)
-
-    @property
-    def origin(self) -> "Origin | None":
-        if self.source.table and self.name in self.source.columns:
-            return Origin(self.source.table, self.source.columns[self.name])
-        below = self.below
-        return below.origin if below else None
-
-
-@dataclass(frozen=True)
-class Origin:
-    """A stored column."""
-
-    table: Table
-    column: Column
-
-    def __str__(self) -> str:
-        return f"{self.table.name}.{self.column.name}"
-
-    def __hash__(self) -> int:
-        return hash((self.table.key, self.column.name))
+MAX_STEPS = 20_000
+_LEAVES = (exp.Column, exp.Identifier, exp.Literal, exp.TableAlias)
 
 
 class Outline:
     def __init__(self, tree: Node, tables: Sequence[Table], default_schema: str, dialect: str) -> None:
         self.tree, self.tables, self.default_schema, self.dialect = tree, tables, default_schema, dialect
-        self._blocks = {id(select): Block(select, self) for select in tree.find_all(exp.Select)}
+        self._blocks = {id(block.select): block for block in self._walk()}
         self.blocks = list(self._blocks.values())
         self.root = self.block_of(tree)
-        self.renew_allowance()
+        self.steps = 0  # into nested blocks, since a check last began
 
-    def renew_allowance(self) -> None:
-        self._lookups = 0
+    def _walk(self) -> Iterator["Block"]:
+        """The one pass over the tree. It hands each node to the SELECT that it stands in."""
+        waiting: list[tuple[Node, Block | None]] = [(self.tree, None)]
+        while waiting:
+            node, block = waiting.pop()
+            if isinstance(node, exp.Select):
+                yield (block := Block(node, self, outer=block))
+            if not isinstance(node, _LEAVES):
+                waiting += [(child, block) for child in node.iter_expressions(reverse=True)]
+                if block:
+                    block.nodes.append(node)
 
-    def count_lookup(self) -> None:
-        self._lookups += 1
-        if self._lookups > MAX_LOOKUPS:
+    def count_step(self) -> None:
+        self.steps += 1
+        if self.steps > MAX_STEPS:
             raise RecursionError("The query is too tangled to follow.")
 
     def block_of(self, query: Node | None) -> "Block | None":
@@ -109,25 +52,51 @@ class Outline:
         return self._blocks.get(id(query))
 
     def table_of(self, node: exp.Table) -> Table | None:
-        named = [table for table in self.tables if table.name.lower() == node.name.lower()]
-        schema = (node.db or self.default_schema).lower()
-        return min(named, key=lambda t: (t.schema.lower() != schema, t.name != node.name), default=None)
+        name, schema = node.name, (node.db or self.default_schema).lower()
+        named = [table for table in self.tables if table.name.lower() == name.lower()]
+        return min(named, key=lambda t: (t.schema.lower() != schema, t.name != name), default=None)
 
-    def copy(self) -> "Outline":
-        return Outline(self.tree.copy(), self.tables, self.default_schema, self.dialect)
+    @cached_property
+    def readers(self) -> "dict[Block | None, list[Block]]":
+        readers = defaultdict(list)
+        for block in self.blocks:
+            for inner in {source.inner for source in block.sources}:
+                readers[inner].append(block)
+        return readers
 
 
 class Block:
     """One SELECT."""
 
-    def __init__(self, select: exp.Select, outline: Outline) -> None:
-        self.select, self.outline = select, outline
+    def __init__(self, select: exp.Select, outline: Outline, outer: "Block | None") -> None:
+        self.select, self.outline, self.outer = select, outline, outer
         self.joins: list[exp.Join] = select.args.get("joins") or []
         self.where = operands(select.args["where"].this) if select.args.get("where") else []
         self.having = operands(select.args["having"].this) if select.args.get("having") else []
-        self.nodes = list(own_nodes(select))
+        self.limit = limit_of(select)
+        self.nodes: list[Node] = []  # its own, without columns, names and literals
+        self.readings: dict[Callable, Any] = {}
+        self._fields: dict[tuple[str, str], Field | None] = {}
 
-    def find(self, *kinds: type[N]) -> list[N]:
+    @property
+    def is_root(self) -> bool:
+        return self is self.outline.root
+
+    @property
+    def is_first(self) -> bool:
+        """For a check that looks at the whole query once. A UNION has no root."""
+        return self is self.outline.blocks[0]
+
+    @property
+    def only_passes_on(self) -> bool:
+        """Whether it is `SELECT * FROM` one source."""
+        return len(self.sources) == len(self.select.expressions) == 1 and self.select.is_star
+
+    def sql(self, *nodes: Node) -> str:
+        """Pieces of the query as text, with commas between them."""
+        return ", ".join(node.sql(self.outline.dialect, comments=False) for node in nodes)
+
+    def find(self, *kinds: type[T]) -> list[T]:
         return [node for node in self.nodes if isinstance(node, kinds)]
 
     @cached_property
@@ -136,21 +105,29 @@ class Block:
 
     @cached_property
     def aggregates(self) -> list[exp.AggFunc]:
-        return [node for node in self.find(exp.AggFunc) if not is_windowed(node)]
+        return [node for node in self.find(exp.AggFunc) if not window_of(node)]
 
     @cached_property
     def outputs(self) -> dict[str, Node]:
         return {output.alias_or_name.lower(): bare(output) for output in self.select.expressions}
 
     @cached_property
+    def conditions(self) -> list[Node]:
+        """The parts of WHERE and of each ON."""
+        return self.where + [part for join in self.joins for part in operands(join.args.get("on"))]
+
+    @cached_property
     def ctes(self) -> list[exp.CTE]:
         """The common table expressions in reach, outermost first."""
         found: list[exp.CTE] = []
         node: Node | None = self.select
+        own = None  # a CTE sees only those before it
         while node is not None:
-            ctes = node.args["with_"].expressions if node.args.get("with_") else []
-            own = next((cte.index for cte in ctes if is_within(self.select, cte)), None)
-            found, node = ctes[:own] + found, node.parent
+            if isinstance(node, exp.CTE):
+                own = node.index
+            elif clause := node.args.get("with_"):
+                found, own = clause.expressions[:own] + found, None
+            node = node.parent
         return found
 
     @cached_property
@@ -161,23 +138,38 @@ class Block:
     def _source(self, node: Node) -> Source:
         alias, renamed = node.alias_or_name.lower(), tuple(name.lower() for name in node.alias_column_names)
         if not isinstance(node, exp.Table):
-            return Source(alias, node, None, self.outline.block_of(node), renamed)
-        for cte in reversed(self.ctes):
-            if not node.db and cte.alias.lower() == node.name.lower():
+            return Source(alias, node, inner=self.outline.block_of(node), renamed=renamed)
+        name = node.name.lower()
+        for cte in [] if node.db else reversed(self.ctes):
+            if cte.alias.lower() == name:
                 renamed = renamed or tuple(name.lower() for name in cte.alias_column_names)
-                return Source(alias, node, None, self.outline.block_of(cte.this), renamed)
-        return Source(alias, node, None if renamed else self.outline.table_of(node), None)
+                return Source(alias, node, inner=self.outline.block_of(cte.this), renamed=renamed)
+        return Source(alias, node, table=None if renamed else self.outline.table_of(node))
+
+    @property
+    def readers(self) -> "list[Block]":
+        """The blocks that have this one in their FROM."""
+        return self.outline.readers.get(self, [])
+
+    @cached_property
+    def is_correlated(self) -> bool:
+        """Whether it reads from a query around it, and so cannot run alone."""
+        if self.outer is None or self.readers:
+            return False
+        return any(not self.field(column) and self.outer.field(column) for column in columns_in(self.select))
 
     def lookup(self, name: str, qualifier: str = "") -> Field | None:
-        self.outline.count_lookup()
-        for source in self.sources:
-            if source.alias == qualifier if qualifier else source.has(name):
-                return Field(source, name)
-        return None
+        if (name, qualifier) not in self._fields:
+            holders = (s for s in self.sources if (s.alias == qualifier if qualifier else s.has(name)))
+            self._fields[name, qualifier] = next((Field(source, name) for source in holders), None)
+        return self._fields[name, qualifier]
 
     def field(self, node: Node) -> Field | None:
         node = bare(node)
         return self.lookup(node.name.lower(), node.table.lower()) if isinstance(node, exp.Column) else None
+
+    def fields_in(self, *nodes: Node) -> list[Field]:
+        return [field for node in nodes for column in columns_in(node) if (field := self.field(column))]
 
     def origin(self, node: Node) -> Origin | None:
         field = self.field(node)
@@ -201,18 +193,29 @@ class Block:
             return self.outputs.get(node.name.lower(), node)
         return node
 
+    def position(self, node: Node) -> int | None:
+        """Where an expression stands among the outputs."""
+        field = self.field(node)
+        for position, output in enumerate([] if self.select.is_star else self.select.expressions):
+            if self.field(output) == field if field else bare(output) == node:
+                return position
+        return None
+
     @cached_property
     def group_keys(self) -> list[Node]:
         group = self.select.args.get("group")
-        if group and group.args.get("all"):
+        if group is None:
+            return []
+        if group.args.get("all"):
             return [bare(output) for output in self.select.expressions if not output.find(exp.AggFunc)]
-        return (
-            [bare(key) if self.field(key) else self.expand(key) for key in group.expressions] if group else []
-        )
+        return [bare(key) if self.field(key) else self.expand(key) for key in group.expressions]
+
+    def groups_by(self, field: Field) -> bool:
+        return any(self.field(key) == field for key in self.group_keys)
 
     @cached_property
     def has_subtotals(self) -> bool:
-        return bool(self.find(exp.Rollup, exp.Cube, exp.GroupingSets))
+        return bool(self.select.args.get("group") and self.find(exp.Rollup, exp.Cube, exp.GroupingSets))
 
     @cached_property
     def ranking(self) -> tuple[Node, bool] | None:
@@ -222,35 +225,28 @@ class Block:
         return (self.expand(first.this), bool(first.args.get("desc"))) if first else None
 
     @cached_property
-    def limit(self) -> int | None:
-        clause = self.select.args.get("limit")
-        options = clause.args.get("limit_options") if clause else None
-        if not clause or (options and (options.args.get("with_ties") or options.args.get("percent"))):
-            return None
-        return integer_of(clause.args.get("count") or clause.args.get("expression"))
-
-    @cached_property
     def equalities(self) -> list[tuple[Field, Field]]:
         """The pairs of fields on which its sources are joined."""
-        conditions = self.where + [part for join in self.joins for part in operands(join.args.get("on"))]
-        sides = [(self.field(c.this), self.field(c.expression)) for c in conditions if isinstance(c, exp.EQ)]
-        pairs = [*sides, *self._shared_fields()]
+        if not self.joins:
+            return []
+        equal = [part for part in self.conditions if isinstance(part, exp.EQ)]
+        pairs = [*((self.field(part.this), self.field(part.expression)) for part in equal), *self._shared()]
         return [(a, b) for a, b in pairs if a and b and a.source is not b.source]
 
-    def _shared_fields(self) -> Iterator[tuple[Field | None, Field | None]]:
+    def _shared(self) -> Iterator[tuple[Field | None, Field | None]]:
         for join, source in zip(self.joins, self.sources[1:], strict=True):
             using = [name.name.lower() for name in join.args.get("using") or []]
             for name in source.columns if join.method == "NATURAL" else using:
                 yield self.lookup(name), Field(source, name)
 
-    @cached_property
-    def readers(self) -> "list[Block]":
-        return [b for b in self.outline.blocks if any(source.inner is self for source in b.sources)]
 
-    def position(self, node: Node) -> int | None:
-        """Where an expression stands among the outputs."""
-        field = self.field(node)
-        for position, output in enumerate([] if self.select.is_star else self.select.expressions):
-            if bare(output) == node or (field and self.field(output) == field):
-                return position
-        return None
+def once_per_block(read: Callable[[Block], T]) -> Callable[[Block], T]:
+    """For a reading that several checks share."""
+
+    @wraps(read)
+    def remembered(block: Block) -> T:
+        if read not in block.readings:
+            block.readings[read] = read(block)
+        return block.readings[read]
+
+    return remembered

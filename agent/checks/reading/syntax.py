@@ -1,17 +1,20 @@
 """Small questions about a syntax tree that need no catalog."""
 
+import re
 from collections.abc import Iterator
 
 from sqlglot import exp
 
 Node = exp.Expr
-COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE)
-MIRRORED: dict[type, type] = {exp.GT: exp.LT, exp.GTE: exp.LTE, exp.LT: exp.GT, exp.LTE: exp.GTE}
+_COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.NullSafeEQ, exp.NullSafeNEQ)
+_PLAIN: dict[type, type] = {exp.NullSafeEQ: exp.EQ, exp.NullSafeNEQ: exp.NEQ}
+_MIRRORED: dict[type, type] = {exp.GT: exp.LT, exp.GTE: exp.LTE, exp.LT: exp.GT, exp.LTE: exp.GTE}
+_TOTAL = re.compile(r"\btotal\s*\(", re.IGNORECASE)
 _DRESSING = (exp.Paren, exp.Alias, exp.Round, exp.Cast, exp.Coalesce, exp.Nullif, exp.Filter)
 
 
 def bare(node: Node) -> Node:
-    while isinstance(node, exp.Paren | exp.Alias):
+    while isinstance(node, (exp.Paren, exp.Alias)):
         node = node.this
     return node
 
@@ -48,13 +51,14 @@ def outcomes(node: Node) -> list[Node]:
     return [value for branch in branches if branch for value in outcomes(branch)]
 
 
-def own_nodes(root: Node) -> Iterator[Node]:
-    """Walk a tree without entering the queries nested in it."""
-    return root.dfs(prune=lambda node: node is not root and isinstance(node, exp.Select | exp.With))
-
-
-def columns_in(node: Node) -> list[exp.Column]:
-    return [found for found in own_nodes(node) if isinstance(found, exp.Column)]
+def columns_in(root: Node) -> list[exp.Column]:
+    """Without those of the queries nested in it."""
+    if isinstance(root, exp.Column):
+        return [root]
+    nodes = root.dfs(
+        prune=lambda node: node is not root and isinstance(node, (exp.Column, exp.Select, exp.With))
+    )
+    return [node for node in nodes if isinstance(node, exp.Column)]
 
 
 def is_within(node: Node | None, ancestor: Node | None) -> bool:
@@ -63,30 +67,54 @@ def is_within(node: Node | None, ancestor: Node | None) -> bool:
     return node is not None
 
 
-def is_negated(node: Node) -> bool:
+def enclosing(node: Node) -> Node | None:
+    """What a node is an operand of, whatever the parentheses."""
     parent = node.parent
     while isinstance(parent, exp.Paren):
         parent = parent.parent
-    return isinstance(parent, exp.Not) != bool(node.args.get("negate") or isinstance(node, exp.NEQ))
+    return parent
 
 
-def is_windowed(aggregate: Node) -> bool:
+def is_negated(node: Node) -> bool:
+    is_negative = bool(node.args.get("negate")) or isinstance(node, (exp.NEQ, exp.NullSafeNEQ))
+    return isinstance(enclosing(node), exp.Not) != is_negative
+
+
+def window_of(aggregate: Node) -> exp.Window | None:
     call = aggregate.parent if isinstance(aggregate.parent, exp.Filter) else aggregate
-    return isinstance(call.parent, exp.Window) and call.arg_key == "this"
+    return call.parent if isinstance(call.parent, exp.Window) and call.arg_key == "this" else None
 
 
-def with_sums(tree: Node) -> Node:
+def with_sums(tree: Node, sql: str) -> Node:
     """SQLite's TOTAL is a sum, but sqlglot takes it for an unknown function."""
-
-    def is_total(node: Node) -> bool:
-        return isinstance(node, exp.Anonymous) and node.name.lower() == "total" and len(node.expressions) == 1
-
-    if not any(map(is_total, tree.find_all(exp.Anonymous))):
+    if not _TOTAL.search(sql):
         return tree
     tree = tree.copy()
-    for node in list(filter(is_total, tree.find_all(exp.Anonymous))):
-        node.replace(exp.Sum(this=node.expressions[0]))
+    for call in list(tree.find_all(exp.Anonymous)):
+        if call.name.lower() == "total" and len(call.expressions) == 1:
+            call.replace(exp.Sum(this=call.expressions[0]))
     return tree
+
+
+def counted_distinct(node: Node) -> Node | None:
+    """The x of COUNT(DISTINCT x)."""
+    is_so = isinstance(node, exp.Count) and isinstance(node.this, exp.Distinct)
+    return node.this.expressions[0] if is_so else None
+
+
+def counts_rows(node: Node) -> bool:
+    """A COUNT, or a SUM of ones and zeros."""
+    if isinstance(node, exp.Sum):
+        return all(integer_of(value) in (0, 1) for value in outcomes(node.this))
+    return isinstance(node, exp.Count)
+
+
+def limit_of(query: Node) -> int | None:
+    clause = query.args.get("limit")
+    options = clause.args.get("limit_options") if clause else None
+    if not clause or (options and (options.args.get("with_ties") or options.args.get("percent"))):
+        return None
+    return integer_of(clause.args.get("count") or clause.args.get("expression"))
 
 
 def is_sum_or_count(node: Node) -> bool:
@@ -113,13 +141,13 @@ def comparisons(node: Node) -> Iterator[tuple[Node, type, Node]]:
         yield bare(node.this), exp.LTE, bare(node.args["high"])
     elif isinstance(node, exp.In):
         yield from ((bare(node.this), exp.EQ, bare(member)) for member in node.expressions)
-    elif isinstance(node, COMPARISONS):
-        left, right = bare(node.this), bare(node.expression)
+    elif isinstance(node, _COMPARISONS):
+        left, operator, right = bare(node.this), _PLAIN.get(type(node), type(node)), bare(node.expression)
         if isinstance(right, exp.Any | exp.All) and isinstance(array := bare(right.this), exp.Array):
-            yield from ((left, type(node), member) for member in array.expressions)
+            yield from ((left, operator, member) for member in array.expressions)
         else:
-            yield left, type(node), right
-            yield right, MIRRORED.get(type(node), type(node)), left
+            yield left, operator, right
+            yield right, _MIRRORED.get(operator, operator), left
 
 
 def counterpart(node: Node, copied_root: Node) -> Node:

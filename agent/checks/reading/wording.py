@@ -1,11 +1,18 @@
 """The words of questions and of names."""
 
 import re
-import unicodedata
 from functools import lru_cache
 
-from agent.checks.reading.outline import Origin
+from agent.checks.reading.sources import Origin
+from agent.knowledge.words import fold
+from agent.present.text import one_line, shorten
 
+MAX_QUOTED_CHARACTERS = 60
+AMOUNTS = {"amount", "total", "subtotal", "revenue", "sale", "quantity", "qty", "profit", "spend"}
+# A price is meant to count once for each sale, unlike an order's total.
+_PER_UNIT = {"price", "cost", "rate", "fee", "weight", "credit", "duration", "millisecond", "calory", "point"}
+_FOR_THE_WHOLE = {"total", "shipping", "delivery"}
+_COUNT_WORDS = {"count", "cnt", "number", "num", "n", "total", "of"}
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _PLURALS = ((r"ies$", "y"), (r"(ss|x|ch|sh)es$", r"\1"), (r"(?<![su])s$", ""))
 _COUNTING = re.compile(r"\b(?:how many|number of|count of)(?: of)?(?: our| the)? ((?:\w+ ?){1,3})")
@@ -43,19 +50,31 @@ def label(origin: Origin) -> str:
     return f"{' '.join(stems(origin.table.name))} {name}" if name in ("name", "title", "date") else name
 
 
-def fold(text: str) -> str:
+def loosely(text: str) -> str:
     """Without case, accents, or extra spaces."""
-    if text.isascii():
-        return " ".join(text.lower().split())
-    letters = (c for c in unicodedata.normalize("NFKD", text) if not "\u0300" <= c <= "\u036f")
-    return " ".join("".join(letters).casefold().split())
+    return " ".join(fold(text).split())
+
+
+def quotable(value: str) -> str:
+    """A value, short enough for a note."""
+    return shorten(one_line(value), MAX_QUOTED_CHARACTERS)
+
+
+def last_word(name: str) -> str:
+    """What a name is about: "line" for `InvoiceLines`."""
+    return "".join(stems(name)[-1:])
+
+
+def is_per_unit(column_name: str) -> bool:
+    return not _PER_UNIT.isdisjoint(stems(column_name)) and _FOR_THE_WHOLE.isdisjoint(stems(column_name))
 
 
 def counted_things(question: str) -> set[str]:
     """What an English question asks to count: "order" in "how many customer orders were late"."""
     phrases = (_AFTER_NOUN.split(phrase)[0] for phrase in _COUNTING.findall(question.lower()))
-    return {stem for phrase in phrases for stem in stems(phrase)[-1:]}
+    return {last_word(phrase) for phrase in phrases} - {""}
 
 
-def names_table(things: set[str], table_name: str) -> bool:
-    return not things.isdisjoint(stems(table_name)[-1:])
+def labelled_thing(alias: str) -> str:
+    """What a count's name says that it counts: "order" for `late_order_count`."""
+    return next((stem for stem in reversed(stems(alias)) if stem not in _COUNT_WORDS), "")

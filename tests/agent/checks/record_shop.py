@@ -21,6 +21,8 @@ SCHEMA = [
     # No declared keys from here on.
     "budgets (country VARCHAR(40), amount INTEGER)",
     "invoices (invoice_id INTEGER, order_id INTEGER, amount INTEGER)",
+    "raw_invoices (id INTEGER, amount INTEGER)",
+    "raw_payments (id INTEGER, invoice_id INTEGER, amount INTEGER)",
 ]
 
 
@@ -65,6 +67,8 @@ def _rows():
         "order_lines": [(number + 1, *line, 1 + number % 2) for number, line in enumerate(lines)],
         "budgets": [("USA", 500), ("France", 300), ("Canada", 100)],
         "invoices": [(1, 1, 20), (2, 2, 30), (3, 3, 30)],
+        "raw_invoices": [(1, 20), (2, 30), (2, 30)],
+        "raw_payments": [(1, 2, 10), (2, 2, 20), (3, 1, 20)],
     }
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from agent.checks.review import dropped_filters
+from agent.checks.dropped_filters import dropped_filters
 
 CASES = [
     ("country = 'US' AND placed_at >= '2025-01-01'", "country = 'USA'", ["placed_at"]),
@@ -9,6 +9,7 @@ CASES = [
     ("country = 'Japan'", "country LIKE '%'", ["country"]),
     ("country IN ('Canada', 'UK')", "country IN ('Canada')", ["country"]),
     ("country IN ('Canada', 'UK')", "country IN ('Canada', 'United Kingdom')", []),
+    ("state <> 'CA'", "state IS DISTINCT FROM 'CA'", []),
     ("country = 'Paris'", "city = 'Paris'", []),
     ("city = 'Edinburgh'", "LOWER(TRIM(o.city)) LIKE 'edinburgh%'", []),
     ("placed_at BETWEEN '2025-01-01' AND '2025-01-31'", "strftime('%Y-%m', placed_at) = '2025-01'", []),

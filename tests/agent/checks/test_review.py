@@ -7,8 +7,9 @@ from datetime import UTC, date, datetime, timedelta
 from shutil import copyfile
 
 import pytest
+import pytest_asyncio
 
-from agent.checks import fan_out
+from agent.checks.joins import fan_out
 from agent.checks.review import Subject
 from agent.checks.review import review as run_review
 from agent.warehouse.result import Result
@@ -23,10 +24,26 @@ FRENCH_ONLY = {
 }
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+pytestmark = pytest.mark.asyncio(loop_scope="module")
+
+
+@pytest_asyncio.fixture(params=["sqlite", "postgres"], scope="module", loop_scope="module")
 async def review(request, shop_url):
     async with reviewing(shop_url(request.param)) as review:
         yield review
+
+
+@pytest.fixture
+def probes(review, monkeypatch):
+    """The SQL that reaches the warehouse after the query under review."""
+    sent, run = [], review.warehouse.run
+
+    async def recording(sql, access, **options):
+        sent.extend([sql] if options else [])
+        return await run(sql, access, **options)
+
+    monkeypatch.setattr(review.warehouse, "run", recording)
+    return sent
 
 
 def days(*texts):
@@ -184,3 +201,51 @@ async def test_a_query_that_takes_exponential_steps_to_follow_is_given_up(shop_u
         access = review.warehouse.access()
         subject = Subject("", Result(sql, ("a",), ((1,),)), access, LAST_DAY)
         assert (await run_review(subject, review.warehouse, review.knowledge)).findings == ()
+
+
+async def test_no_probe_is_sent_that_could_not_change_the_verdict(review, probes):
+    for sql in [
+        "SELECT COUNT(*) FROM customers WHERE LOWER(country) IN ('usa', 'canada') OR city LIKE 'Bo%'",
+        "SELECT name FROM employees WHERE id NOT IN (SELECT rep_id FROM customers)",
+        "SELECT COUNT(*) AS n FROM customers GROUP BY rep_id ORDER BY n DESC LIMIT 1",
+        "SELECT SUM(total) FROM orders GROUP BY {month}",
+    ]:
+        assert (await review(sql)).findings == ()
+        assert probes == [], sql
+
+
+async def test_a_key_that_proved_unique_spares_later_joins_their_probe(review, probes):
+    join = "SELECT SUM(p.amount) FROM raw_payments p JOIN invoices i ON i.invoice_id = p.invoice_id"
+    for amount in (5, 15):
+        assert (await review(f"{join} WHERE p.amount > {amount}")).findings == ()
+    assert len(probes) == 1
+    assert "raw_payments" not in probes[0]
+
+
+async def test_a_probe_carries_only_the_ctes_that_it_needs(review, probes):
+    sql = """WITH unrelated AS (SELECT 1 AS n), c AS (SELECT * FROM customers), d AS (SELECT * FROM c)
+        SELECT COUNT(*) FROM d WHERE state <> 'CA' UNION ALL SELECT n FROM unrelated"""
+    assert [finding.check for finding in (await review(sql)).findings] == ["dropped_nulls"]
+    assert "unrelated" not in "".join(probes)
+
+
+async def test_a_long_query_is_read_to_its_end(review):
+    alternatives = " OR ".join(f"id = {number} AND rep_id = 2" for number in range(200))
+    countries = ", ".join(["'USA'"] * 200)
+    sql = f"SELECT COUNT(*) FROM customers WHERE ({alternatives}) AND country IN ({countries}, 'UK')"
+    assert "'United Kingdom'" in (await review(sql)).findings[0].repair
+
+
+async def test_joined_columns_keep_a_personal_one_from_the_model(shop_url):
+    async with reviewing(shop_url("sqlite")) as review:
+        found = await review("SELECT COUNT(*) FROM customers WHERE city || email = 'bonnhal@example.com'")
+    (finding,) = found.findings
+    assert finding.repair
+    assert "example" not in f"{finding.repair} {finding.note}".lower()
+
+
+@pytest.mark.parametrize("review", ["postgres"], indirect=True)
+async def test_empty_months_are_labelled_like_the_others(review):
+    sql = """SELECT to_char(placed_at, 'Mon YYYY'), COUNT(*) FROM orders WHERE customer_id = 7
+        GROUP BY 1 ORDER BY MIN(placed_at)"""
+    assert (await review(sql)).filled[:3] == (("Feb 2024", 1), ("Mar 2024", 0), ("Apr 2024", 0))

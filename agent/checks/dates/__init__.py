@@ -1,0 +1,1 @@
+"""Checks on date bounds, and on periods that the data does not fill."""

@@ -1,0 +1,1 @@
+"""Checks on conditions that keep other rows than were meant."""

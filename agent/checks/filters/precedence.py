@@ -1,0 +1,88 @@
+"""`a OR b AND c`, where `c` was meant for both."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+
+from sqlglot import exp
+
+from agent.checks.finding import Finding
+from agent.checks.inquiry import Inquiry
+from agent.checks.reading.bounds import date_bounds
+from agent.checks.reading.outline import Block
+from agent.checks.reading.probes import rows_near
+from agent.checks.reading.syntax import Node, columns_in, operands
+from agent.checks.reading.wording import plain_name
+from agent.present.phrases import say
+
+
+@dataclass(frozen=True)
+class Suspect:
+    block: Block
+    alternatives: Node
+    loose: Node  # the alternative that escapes
+    escaped: tuple[Node, ...]
+
+
+def suspects(block: Block) -> Iterator[Suspect]:
+    for node in block.find(exp.Or):
+        branches = [] if isinstance(node.parent, exp.Or) else list(node.flatten(unnest=False))
+        # Of a hundred alternatives on the same columns, one stands for all.
+        stricts = {_tested(block, branch): branch for branch in branches if isinstance(branch, exp.And)}
+        for strict, loose in product(stricts.values(), branches):
+            if escaped := _escaped(block, strict, loose):
+                yield Suspect(block, node, loose, escaped)
+
+
+def _tested(block: Block, node: Node) -> frozenset[object]:
+    return frozenset(block.field(column) or column.name for column in columns_in(node))
+
+
+def _escaped(block: Block, strict: Node, loose: Node) -> tuple[Node, ...]:
+    """The conditions of one alternative that its sibling lacks, if they look meant for both."""
+    tested = _tested(block, loose)
+    extras = tuple(part for part in operands(strict) if _tested(block, part).isdisjoint(tested))
+    if not tested.isdisjoint(_tested(block, strict)):
+        is_pairing = not tested <= _tested(block, strict) and _same_shape(strict, loose)
+        return () if is_pairing else extras
+    if any(_is_same_search(part, loose) for part in extras):
+        return tuple(part for part in extras if not _is_same_search(part, loose))
+    dated = {id(bound.predicate) for bound in date_bounds(block)}
+    is_dated = any(id(part) in dated for part in operands(loose))
+    return () if is_dated else tuple(part for part in extras if id(part) in dated)
+
+
+def _is_same_search(one: Node, other: Node) -> bool:
+    """As in `title LIKE '%a%' OR summary LIKE '%b%'`, or `origin = 'JFK' OR destination = 'JFK'`."""
+    if type(one) is not type(other):
+        return False
+    is_same_text = isinstance(one, exp.EQ) and one.expression.is_string and one.expression == other.expression
+    return is_same_text or isinstance(one, exp.Like | exp.ILike)
+
+
+def _same_shape(strict: Node, loose: Node) -> bool:
+    """`kind = 1 AND a > 5 OR kind = 2 AND b > 5` gives each kind its own test, on purpose."""
+    is_same_test = isinstance(loose, exp.And) and loose.this.key == strict.this.key
+    return is_same_test and columns_in(strict.this) == columns_in(loose.this)
+
+
+async def confirm(suspect: Suspect, inquiry: Inquiry) -> Finding | None:
+    block, columns = suspect.block, [column for part in suspect.escaped for column in columns_in(part)]
+    escaped = " AND ".join(f"({block.sql(part)})" for part in suspect.escaped)
+    condition = f"({block.sql(suspect.loose)}) AND ({escaped}) IS NOT TRUE"
+    if not columns or not inquiry.may_probe:
+        return None
+    rows = rows_near(block, suspect.alternatives, columns[0], condition)
+    if not await inquiry.exists(block, rows):
+        return None
+    name = columns[0].name
+    repair = (
+        f"AND binds tighter than OR, so the filter on {name} applies to only some of the alternatives. "
+        "Put parentheses around the alternatives, or use IN."
+    )
+    note = say(
+        inquiry.language,
+        "The filter on {column} applies to only part of what is included here.",
+        column=plain_name(name),
+    )
+    return Finding("precedence", repair, note)

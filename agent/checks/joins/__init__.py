@@ -1,0 +1,1 @@
+"""Checks on joins that repeat, merge or lose rows."""

@@ -1,0 +1,71 @@
+"""Grouping by a name that several things share, which adds them together."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from agent.checks.finding import Finding
+from agent.checks.inquiry import Inquiry
+from agent.checks.reading.keys import identity, repeaters
+from agent.checks.reading.outline import Block
+from agent.checks.reading.probes import standalone, with_ctes
+from agent.checks.reading.sources import Field, Origin
+from agent.checks.reading.syntax import Node
+from agent.checks.reading.wording import plain_name, stems
+from agent.present.phrases import say
+
+MAX_GROUPS = 200
+PARTS_OF_NAMES = {"first", "last", "full", "display", "given", "family", "company"}
+ASKS_BY_NAME = r"(by|per|each|same|common|popular|duplicate|distinct|different)( \w+)? (sur)?(name|title)s?"
+
+
+@dataclass(frozen=True)
+class Suspect:
+    block: Block
+    origin: Origin
+    key: Node
+
+
+def suspects(block: Block) -> Iterator[Suspect]:
+    if not (block.joins and block.group_keys and block.aggregates) or block.has_subtotals:
+        return
+    fields = block.fields_in(*block.group_keys)
+    for source, field in {field.source: field for field in fields if _is_name(field)}.items():
+        key = identity(field.origin.table) if field.origin else ()
+        is_loose = len(key) == 1 and Field(source, key[0]) not in fields
+        if field.origin and is_loose and source in repeaters(block, within=block.group_keys):
+            yield Suspect(block, field.origin, source.column_node(key[0]))
+
+
+def _is_name(field: Field) -> bool:
+    """A thing's own name, unlike `city_name` on a table of shops, which is meant to repeat."""
+    table = field.source.table
+    if table is None or field.name not in field.source.columns:
+        return False
+    name = "".join(stems(field.source.columns[field.name].name))
+    prefixes = {"", "sur", "".join(stems(table.name)), *stems(table.name), *PARTS_OF_NAMES}
+    is_job_title = name == "title" and any("name" in column for column in field.source.columns)
+    return not is_job_title and any(name in (f"{prefix}name", f"{prefix}title") for prefix in prefixes)
+
+
+async def confirm(suspect: Suspect, inquiry: Inquiry) -> Finding | None:
+    block, origin = suspect.block, suspect.origin
+    # Most names are unique, and that is cheaper to learn than running the query again.
+    if inquiry.says(ASKS_BY_NAME) or await inquiry.is_unique(origin):
+        return None
+    things = exp.Count(this=exp.Distinct(expressions=[suspect.key.copy()]))
+    sql = standalone(block, block.select, expressions=[*block.select.expressions, things])
+    groups = await inquiry.probe(with_ctes(block, sql), MAX_GROUPS)
+    if not any(group[-1] > 1 for group in groups or ()):
+        return None
+    repair = (
+        f"Several rows of {origin.table.name} share one {origin.column.name}, and grouping by it adds them "
+        f"together. Group by {origin.table.name}.{suspect.key.name} as well."
+    )
+    note = say(
+        inquiry.language,
+        "Entries of “{table}” that share a name are added together here.",
+        table=plain_name(origin.table.name),
+    )
+    return Finding("merged_names", repair if inquiry.in_english else None, note)

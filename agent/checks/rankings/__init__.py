@@ -1,0 +1,1 @@
+"""Checks on what ORDER BY and LIMIT leave out."""
