@@ -89,7 +89,7 @@ class MySQL(Dialect):
             # At its default of 1,024 characters GROUP_CONCAT would be cut with no sign of it.
             _rows(connection, "SET group_concat_max_len = 2000000")
             _rows(connection, "SET SESSION TRANSACTION READ ONLY")
-        except pymysql.Error as error:
+        except (pymysql.Error, OSError) as error:  # OSError: a certificate cannot be read
             raise self.down(error.args[-1]) from None
         return connection
 
@@ -159,7 +159,8 @@ def _options(url: sa.URL) -> dict[str, Any]:
         raise TallyError("TALLY_WAREHOUSE_URL names no database. End it with /name.")
     texts = {name: url.query[name] for name in _TEXT_OPTIONS if name in url.query}
     flags = {name: url.query[name] in ("true", "1") for name in _FLAG_OPTIONS if name in url.query}
-    return url.translate_connect_args(username="user") | texts | flags
+    password = {"password": (url.password or "").encode()}  # as text, PyMySQL would send it in Latin-1
+    return url.translate_connect_args(username="user") | password | texts | flags
 
 
 def _cost(connection: pymysql.Connection, sql: str) -> float | None:

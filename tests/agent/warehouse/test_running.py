@@ -158,6 +158,15 @@ async def test_mysql_view_runs_for_a_role_that_may_not_see_its_plan(database, op
     assert (await warehouse.run("SELECT a FROM v", warehouse.access(), max_cost=1000)).rows == ((1,),)
 
 
+async def test_mysql_password_may_be_any_text(database, open_warehouse):
+    url = database(
+        "mysql", "CREATE TABLE t (a int); CREATE USER zoe IDENTIFIED BY 'é…'; GRANT SELECT ON t TO zoe"
+    )
+    assert not await (await open_warehouse(url.replace("root@", "zoe:é…@"))).can_write()
+    with pytest.raises(WarehouseDown, match="No such file"):
+        await open_warehouse(f"{url}?ssl_ca=gone.pem")
+
+
 async def test_engine_refuses_a_write_that_the_guard_was_told_to_allow(shared_database, open_warehouse):
     url = shared_database("postgres", fixture_sql("postgres"))
     warehouse = await open_warehouse(url, functions=("close_order",))
