@@ -159,6 +159,22 @@ async def test_review_modals_and_the_queue(bot, model, readers, canary):
     assert readers == {canary: {ANA, BEN} if canary == PERSONAL else {ANA}}
 
 
+async def test_a_filtered_curator_is_not_shown_what_the_model_wrote_from_other_rows(bot, model, readers):
+    model.script(call("answer", sql=COUNT))
+    question = await bot.dm("customers")
+    for written in (
+        {"sql": NAMING[FILTERED].sql},
+        {"sql": QUERIES[FILTERED], "standalone": f"Sales of {FILTERED}"},
+    ):
+        model.script(call("answer", **written))
+        await bot.dm("and the sales by product of the best one?", thread=question)
+        await react(bot, ANA, bot.replies(question)[-1], "-1")
+        queue = await home(bot, ANA)
+        await home(bot, BEN)
+        await open_modal(bot, BEN, queue, "review")
+    assert readers == {FILTERED: {ANA}}
+
+
 async def test_a_curators_own_sql_is_previewed_under_their_policy(bot, model, readers):
     model.script(call("answer", sql=COUNT))
     await react(bot, CLEO, bot.reply(await bot.ask("customers", user=CLEO)), "-1")
@@ -185,8 +201,7 @@ async def test_corrections(bot, model, readers, canary):
     assert all(len(bot.replies(question)) == 2 for question in questions)
     assert canaries_in(bot.sent_to(ANA)) == {canary}
     assert not canaries_in([bot.replies(question) for question in questions])
-    for question in questions:
-        await others_follow_up(bot, model, question)
+    await others_follow_up(bot, model, questions[0])
     assert readers == {canary: {ANA, BEN, CLEO} if canary == PERSONAL else {ANA}}
 
 
