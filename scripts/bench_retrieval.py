@@ -2,21 +2,28 @@
 
     python -m scripts.bench_retrieval DATA [EMBEDDING_MODEL]
 
-DATA holds spider/, cspider/ and beaver/. A set's schemas go into one PostgreSQL database, without rows.
-The ranking's weights were chosen on the tuning half of the questions.
+DATA holds spider/, cspider/, beaver/ and defog/. A set's schemas go into one PostgreSQL database, without
+rows. Then each defog database shares one schema with Spider's tables, all of which have rows. The ranking's
+weights were chosen on the tuning half of the questions. With TALLY_EMBEDDING_BASE_URL set, the embedding
+model is asked there.
 """
 
 import asyncio
 import json
+import math
+import os
+import re
 import sqlite3
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
 import psycopg
 
+from agent.knowledge.context import Context
 from agent.knowledge.embedding import make_embedder
 from agent.knowledge.search import Knowledge
 from agent.store.database import Store
@@ -67,6 +74,54 @@ def _foreign_keys(source: sqlite3.Connection, table: str) -> list[str]:
     return [f'ALTER TABLE "{table}" ADD FOREIGN KEY ({a}) REFERENCES "{to}" {b or ""}' for a, to, b in keys]
 
 
+def flatten_spider(url: str, data: Path) -> None:
+    """All in the default schema. Each table gets rows: Spider's where it has them, else one of filler."""
+    load_spider(url, data / "spider/schemas", prefix="x_")
+    listing = """SELECT substr(relnamespace::regnamespace::text, 3), relname, relkind FROM pg_class
+        WHERE relnamespace::regnamespace::text LIKE 'x\\_%' ORDER BY relkind"""
+    with psycopg.connect(url, autocommit=True) as db:
+        db.execute("SET session_replication_role = replica")  # so that foreign keys are not checked
+        for number, (schema, name, kind) in enumerate(db.execute(listing).fetchall()):
+            new = f"{schema}__{name}"[:63] if kind == "r" else f"index_{number}"
+            db.execute(f'ALTER TABLE x_{schema}."{name}" RENAME TO "{new}"')
+            if kind == "r":
+                db.execute(f'ALTER TABLE x_{schema}."{new}" SET SCHEMA public')
+                _fill(db, new, _spider_rows(data, schema, name))
+
+
+def _spider_rows(data: Path, database: str, table: str) -> list[tuple]:
+    files = {file.stem.lower(): file for file in (data / "spider/databases").glob("*.sqlite")}
+    if database not in files:
+        return []
+    with closing(sqlite3.connect(f"file:{files[database]}?mode=ro", uri=True)) as source:
+        return source.execute(f'SELECT * FROM "{table}" LIMIT 300').fetchall()
+
+
+def _fill(db: psycopg.Connection, table: str, rows: list[tuple]) -> None:
+    """Only text is indexed, so each number is its row's."""
+    types = [column.type_display for column in db.execute(f'SELECT * FROM "{table}"').description]
+    cells = [
+        [str(cell or "") if kind == "text" else number for cell, kind in zip(row, types, strict=True)]
+        for number, row in enumerate(rows or [["x"] * len(types)])
+    ]
+    marks = ", ".join(["%s"] * len(types))
+    db.cursor().executemany(f'INSERT INTO "{table}" VALUES ({marks}) ON CONFLICT DO NOTHING', cells)
+
+
+def copy_with(server: servers.Server, template: str, dump: Path) -> str:
+    """A copy of a database, with a dump's tables added to its default schema."""
+    url = f"{template}_{dump.stem}"
+    with psycopg.connect(server.url, autocommit=True) as db:
+        db.execute(f"CREATE DATABASE {Path(url).name} TEMPLATE {Path(template).name}")
+    elsewhere = """SELECT format('%I.%I', schemaname, tablename) FROM pg_tables
+        WHERE schemaname NOT IN ('public', 'pg_catalog', 'information_schema')"""
+    with psycopg.connect(url, autocommit=True) as db:
+        db.execute(dump.read_text())
+        for (table,) in db.execute(elsewhere).fetchall():
+            db.execute(f"ALTER TABLE {table} SET SCHEMA public")
+    return url
+
+
 def load_beaver(url: str, folder: Path) -> None:
     with psycopg.connect(url, autocommit=True) as db:
         for file in sorted(folder.glob("*.sql")):
@@ -84,7 +139,8 @@ async def opened(
     with tempfile.TemporaryDirectory() as folder:
         store, warehouse = Store(store_url or f"sqlite:///{folder}/store.db"), Warehouse(url)
         await store.migrate()
-        knowledge = Knowledge(store, warehouse, make_embedder(model, None, None))
+        embedder = make_embedder(model, os.environ.get("TALLY_EMBEDDING_BASE_URL"), None)
+        knowledge = Knowledge(store, warehouse, embedder)
         try:
             yield knowledge, warehouse
         finally:
@@ -92,25 +148,60 @@ async def opened(
                 await part.close()
 
 
-async def measure(url: str, sets: list[Path], model: str | None) -> None:
+def halves(results: list, run: int = 1) -> dict[str, list]:
+    """Questions take turns, `run` at a time."""
+    tuning, other = ([r for n, r in enumerate(results) if n // run % 2 == half] for half in (0, 1))
+    return {"all": results, "tuning half": tuning, "other half": other}
+
+
+async def depth_of(question: dict, knowledge: Knowledge, warehouse: Warehouse) -> float:
+    """How far down the ranking its last table is."""
+    ranked = await knowledge.find_tables(question["question"], warehouse.access(), max(DEPTHS))
+    places = {table.key: place for place, table in enumerate(ranked, 1)}
+    return max(places.get(f"{question['database'].lower()}.{name}", math.inf) for name in question["tables"])
+
+
+async def measure_ranking(url: str, sets: list[Path], model: str | None) -> None:
     async with opened(url, model=model) as (knowledge, warehouse):
         report = await knowledge.index()
         for folder in sets:
-            depths = []
-            for question in read_questions(folder):
-                found = [
-                    t.key for t in await knowledge.find_tables(question["question"], warehouse.access(), 20)
-                ]
-                needed = [f"{question['database'].lower()}.{table}" for table in question["tables"]]
-                depths.append(max(found.index(key) + 1 if key in found else 99 for key in needed))
+            depths = [await depth_of(question, knowledge, warehouse) for question in read_questions(folder)]
             print(f"{folder.name}, {report.tables} tables: first {' / '.join(map(str, DEPTHS))}")
             run = 1 if folder.name == "beaver" else 2  # Spider asks each thing twice, in a row
-            halves = [[depth for n, depth in enumerate(depths) if n // run % 2 == half] for half in (0, 1)]
-            for name, part in (("all", depths), ("tuning half", halves[0]), ("other half", halves[1])):
-                shares = (
-                    f"{100 * sum(depth <= limit for depth in part) / len(part):.1f}" for limit in DEPTHS
-                )
-                print(f"  {name:12} n={len(part):<4} {' / '.join(shares)} %")
+            for name, part in halves(depths, run).items():
+                shares = (100 * sum(depth <= limit for depth in part) / len(part) for limit in DEPTHS)
+                print(f"  {name:12} n={len(part):<4} {' / '.join(f'{share:.1f}' for share in shares)} %")
+
+
+async def lacking(url: str, store_url: str, questions: list[dict], model: str | None) -> set[str]:
+    """The questions whose first prompt lacks a table or a column of their gold query."""
+    async with opened(url, store_url, model) as (knowledge, warehouse):
+        await knowledge.index()
+        contexts = [await knowledge.gather(q["question"], warehouse.access()) for q in questions]
+        columns = {t.key: {column.name for column in t.columns} for t in warehouse.catalog.tables.values()}
+    return {q["id"] for q, c in zip(questions, contexts, strict=True) if not _suffices(c, q, columns)}
+
+
+def _suffices(context: Context, question: dict, columns: dict[str, set[str]]) -> bool:
+    tables = {f"public.{name}" for name in question["tables"]}
+    in_query = set(re.findall(r"\w+", question["sql"][0].lower()))
+    needed = {column for table in tables for column in columns[table] & in_query}
+    return tables <= set(context.tables) and needed <= set(re.findall(r"\w+", context.schema))
+
+
+def measure_flat(server: servers.Server, data: Path, model: str | None) -> None:
+    spider, store_url = servers.create_database(server), servers.create_database(server)
+    flatten_spider(spider, data)
+    questions, missed = read_questions(data / "defog"), set()
+    for name in sorted({question["database"] for question in questions}):
+        url = copy_with(server, spider, data / f"defog/databases/{name}.sql")
+        missed |= asyncio.run(lacking(url, store_url, [q for q in questions if q["database"] == name], model))
+    print(
+        "defog, each database in one schema with Spider's tables: first prompts that lack a table or column"
+    )
+    for name, part in halves(questions).items():
+        misses = Counter(question["database"] for question in part if question["id"] in missed)
+        print(f"  {name:12} {misses.total()} of {len(part)} {dict(misses)}")
 
 
 def main(data: Path, model: str | None) -> None:
@@ -118,8 +209,9 @@ def main(data: Path, model: str | None) -> None:
         spider, beaver = servers.create_database(server), servers.create_database(server)
         load_spider(spider, data / "spider" / "schemas")
         load_beaver(beaver, data / "beaver" / "schemas")
-        asyncio.run(measure(spider, [data / "spider", data / "cspider"], model))
-        asyncio.run(measure(beaver, [data / "beaver"], model))
+        asyncio.run(measure_ranking(spider, [data / "spider", data / "cspider"], model))
+        asyncio.run(measure_ranking(beaver, [data / "beaver"], model))
+        measure_flat(server, data, model)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,17 @@
 """All that the first prompt says about the warehouse, fitted to a budget."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import TypeVar
 
 from agent.knowledge.documents import Passage
 from agent.knowledge.examples import Example
-from agent.knowledge.layout import best_tables, notes, value_lines
-from agent.knowledge.schema_text import size
+from agent.knowledge.tables.layout import best_tables
+from agent.knowledge.tables.text import size
 from agent.knowledge.terms import Term
-from agent.knowledge.values import ValueMatch
+from agent.knowledge.values.lookup import ValueMatch
 from agent.knowledge.view import View
 from agent.warehouse.catalog import Table
 
@@ -18,6 +20,7 @@ T = TypeVar("T")
 EXTRAS_SHARE = 0.4  # of the budget, when tables are competing for it
 COLUMNS_SHARE = 0.8  # of what the extras leave
 MAX_VALUE_LINES = 8
+MAX_VALUES = 6  # on a line
 HEADINGS = {
     "notes": "About columns",
     "values": "Stored values that the question may mean",
@@ -65,47 +68,71 @@ class Found:
     near_terms: Sequence[Term]
     passages: Sequence[Passage]
     examples: Sequence[Example]
+    preferences: tuple[str, ...]
 
 
-def fit(
-    view: View, question: str, found: Found, preferences: tuple[str, ...], budget: int, version: int
-) -> Context:
+@dataclass(frozen=True)
+class _Extras:
+    values: tuple[str, ...]
+    terms: tuple[Term, ...]
+    passages: tuple[Passage, ...]
+    examples: tuple[Example, ...]
+
+
+def fit(view: View, question: str, found: Found, budget: int, version: int) -> Context:
     whole = view.whole(budget)
-    allowed = budget - size(whole.text) if whole else int(budget * EXTRAS_SHARE)
-    purse = _Purse(allowed)
+    purse = _Purse(budget - size(whole.text) if whole else int(budget * EXTRAS_SHARE))
+    taken = _extras(found, _value_lines(view, found), purse)
+    room = budget - purse.spent
+    layout = whole or best_tables(
+        view.text, found.tables, _pointers(question, found, taken), int(max(room, budget / 2) * COLUMNS_SHARE)
+    )
+    room -= size(layout.text) + _heading_size("notes")
+    ranked = [table.key for table in found.tables if table.key in layout.tables]
+    return Context(
+        schema=layout.text,
+        whole=layout.whole,
+        tables=tuple(dict.fromkeys([*ranked, *layout.tables])),
+        other_tables=len(view.tables) - len(layout.tables),
+        values="\n".join(taken.values),
+        notes=view.notes.write(layout, found.tables, question, room),
+        terms=taken.terms,
+        passages=taken.passages,
+        preferences=found.preferences,
+        examples=taken.examples,
+        version=version,
+    )
+
+
+def _extras(found: Found, value_lines: Sequence[str], purse: "_Purse") -> _Extras:
+    """The best of each kind comes before the second best of any."""
     # An answer that ignores these two is wrong, so they go in at any price.
-    purse.take("preferences", preferences, "- {}".format, regardless=True)
+    purse.take("preferences", found.preferences, "- {}".format, regardless=True)
     terms = purse.take("terms", found.named_terms, term_text, regardless=True)
-    values = purse.take("values", value_lines(view, found.values, found.tables)[:MAX_VALUE_LINES], str)
+    values = purse.take("values", value_lines, str)
     passages = purse.take("passages", found.passages[:1], passage_text)
     examples = purse.take("examples", found.examples[:1], example_text)
     terms += purse.take("terms", found.near_terms, term_text)
     passages += purse.take("passages", found.passages[1:], passage_text)
     examples += purse.take("examples", found.examples[1:], example_text)
+    return _Extras(values, terms, passages, examples)
 
-    room = budget - (allowed - purse.left)
-    pointers = [question, *(f"{t.definition} {t.sql}" for t in terms), *(e.sql for e in examples)]
-    pointers += [match.column for match in found.values]
-    layout = whole or best_tables(
-        view, found.tables, " ".join(pointers), int(max(room, budget / 2) * COLUMNS_SHARE)
-    )
-    about = notes(view, layout, found.tables, question, room - size(layout.text) - _heading_size("notes"))
-    shown = dict.fromkeys(table.key for table in layout.tables)
-    keys = tuple({**{table.key: None for table in found.tables if table.key in shown}, **shown})
-    others = len(view.tables) - len(keys)
-    return Context(
-        layout.text,
-        layout.whole,
-        keys,
-        others,
-        "\n".join(values),
-        about,
-        terms,
-        passages,
-        preferences,
-        examples,
-        version,
-    )
+
+def _pointers(question: str, found: Found, taken: _Extras) -> str:
+    """All the text that may point to a column."""
+    terms = (f"{term.definition} {term.sql}" for term in taken.terms)
+    return " ".join([question, *terms, *(e.sql for e in taken.examples), *(m.column for m in found.values)])
+
+
+def _value_lines(view: View, found: Found) -> list[str]:
+    places = {table.key: place for place, table in enumerate(found.tables)}
+    by_column = defaultdict(list)
+    for match in sorted(found.values, key=lambda match: places.get(match.table, len(places))):
+        by_column[match.table, match.column].append(view.dialect.literal(match.value))
+    return [
+        f"{view.text.name(view.tables[table])}.{view.dialect.quote(column)}: {', '.join(values[:MAX_VALUES])}"
+        for (table, column), values in islice(by_column.items(), MAX_VALUE_LINES)
+    ]
 
 
 def term_text(term: Term) -> str:
@@ -124,7 +151,7 @@ def example_text(example: Example) -> str:
 
 class _Purse:
     def __init__(self, characters: int) -> None:
-        self.left = characters
+        self._characters, self.spent = characters, 0
         self._opened: set[str] = set()
 
     def take(
@@ -133,8 +160,8 @@ class _Purse:
         taken = []
         for item in items:
             cost = size(text(item)) + 2 + (0 if section in self._opened else _heading_size(section))
-            if regardless or cost <= self.left:
-                self.left -= cost
+            if regardless or self.spent + cost <= self._characters:
+                self.spent += cost
                 self._opened.add(section)
                 taken.append(item)
         return tuple(taken)

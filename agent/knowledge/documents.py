@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from agent.knowledge.screen import Screen, without_contacts
 from agent.knowledge.sheets import read_text
 from agent.knowledge.splitting import split_document
 from agent.knowledge.topic import Topic
-from agent.knowledge.vectors import NEAREST, Corpus
+from agent.knowledge.vectors import NEAREST, Corpus, most_relevant
 from agent.knowledge.words import IS_UNSPACED, keywords, topic_words
 from agent.store.database import Store
 from agent.store.knowledge import passages
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from agent.knowledge.keywords import KeywordIndex
 
 SUFFIXES = (".md", ".markdown", ".txt")
-MIN_RELEVANCE = 0.45
+MAX_PASSAGES = 3
 _ACRONYM = re.compile(r"\b[A-Z][A-Z\d]{2,}\b")
 
 
@@ -58,20 +59,12 @@ class PassageSet:
         _ = self.index, self.corpus.positions
         self.is_warm = True
 
-    def relevant(
-        self, question: str, cosines: Mapping[int, float], screen: Screen, limit: int
-    ) -> list[Passage]:
+    def relevant(self, question: str, cosines: Mapping[int, float], screen: Screen) -> list[Passage]:
         candidates = dict.fromkeys([*self.index.best(topic_words(question), NEAREST), *cosines])
         scores = {at: (_overlap(question, self.passages[at]), cosines.get(at, 0.0)) for at in candidates}
-        ranked = sorted(
-            (at for at in scores if max(scores[at]) >= MIN_RELEVANCE), key=lambda at: -sum(scores[at])
-        )
-        visible = (
-            p
-            for p in map(self.passages.__getitem__, ranked)
-            if not screen.names_hidden(f"{p.source} {p.text}")
-        )
-        return [replace(passage, text=without_contacts(passage.text)) for passage in visible][:limit]
+        ranked = (self.passages[at] for at in most_relevant(scores))
+        visible = (p for p in ranked if not screen.names_hidden(f"{p.source} {p.text}"))
+        return [replace(p, text=without_contacts(p.text)) for p in islice(visible, MAX_PASSAGES)]
 
 
 class Documents:

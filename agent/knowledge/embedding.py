@@ -15,9 +15,11 @@ from agent.errors import TallyError
 if TYPE_CHECKING:
     import numpy as np
 
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
+DEFAULT_MODEL = f"{DEFAULT_REPOSITORY} (8-bit)"  # it finds as much, in under half of the time
 MAX_CHARACTERS = 1000
 RETRY_SECONDS = 60
+FEW_TEXTS = 9  # a question, and its words that no table has
 
 log = structlog.get_logger()
 
@@ -60,7 +62,8 @@ class LocalEmbedder(Embedder):
 
     async def embed(self, texts: Sequence[str]) -> "np.ndarray":
         cut = [text[:MAX_CHARACTERS] for text in texts]
-        return await asyncio.to_thread(lambda: _unit_rows(list(self._model.embed(cut, batch_size=8))))
+        # In a batch, each text is padded to the longest, and an 8-bit model's vectors vary with the others.
+        return await asyncio.to_thread(lambda: _unit_rows(list(self._model.embed(cut, batch_size=1))))
 
     async def _load_or_download(self) -> None:
         if self._model is not None or time.monotonic() < self._retry_at:
@@ -96,7 +99,9 @@ class RemoteEmbedder(Embedder):
         import aiohttp
 
         body = {"model": self.name, "input": [t[:MAX_CHARACTERS] for t in texts], "encoding_format": "float"}
-        timeout = aiohttp.ClientTimeout(total=5 if len(texts) <= 8 else 60)  # an asker waits for the few
+        timeout = aiohttp.ClientTimeout(
+            total=5 if len(texts) <= FEW_TEXTS else 60
+        )  # an asker waits for the few
         try:
             async with (
                 aiohttp.ClientSession(timeout=timeout, raise_for_status=True, trust_env=True) as session,
@@ -132,7 +137,13 @@ def _open_model(name: str, download: bool) -> Any:
 
     logger.disable("fastembed")  # it logs an error for a model that is merely not downloaded yet
     if name.lower() not in {known["model"].lower() for known in TextEmbedding.list_supported_models()}:
-        TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, ModelSource(hf=name), dim=0)
+        repository, file = (
+            (DEFAULT_REPOSITORY, "model_quantized") if name == DEFAULT_MODEL else (name, "model")
+        )
+        source = ModelSource(hf=repository)
+        TextEmbedding.add_custom_model(
+            name, PoolingType.MEAN, True, source, dim=0, model_file=f"onnx/{file}.onnx"
+        )
     if name not in _opened:
         cache = str(platformdirs.user_cache_path("tally") / "models")
         # With more threads the runtime spins between questions, on the cores that answer them.

@@ -5,18 +5,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
 
-from agent.knowledge.joins import Equality, equalities_in
+from agent.gold.entries import in_warehouse
 from agent.knowledge.screen import holds_contact, without_contacts
-from agent.knowledge.vectors import Corpus
+from agent.knowledge.tables.joins import Equality, equalities_in
+from agent.knowledge.vectors import Corpus, most_relevant
 from agent.knowledge.view import View, Visible
 from agent.knowledge.words import keywords, topic_words
 from agent.store.database import Store
 from agent.store.gold import gold
 from agent.warehouse.errors import QueryError
+from agent.warehouse.gate import Warehouse
 
 if TYPE_CHECKING:
     import numpy as np
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
     from agent.knowledge.keywords import KeywordIndex
 
 CANDIDATES = 30
-MIN_RELEVANCE = 0.45
+MAX_EXAMPLES = 3
+SHARED_WORDS = 1.15  # what the share of words that two questions have in common is worth, against a cosine
 
 LeaveOut = Callable[[str], bool]
 
@@ -40,7 +42,6 @@ class Example:
 class ExampleSet:
     def __init__(self, examples: Sequence[Example], dialect: str) -> None:
         self.examples, self._dialect = examples, dialect
-        self._shown: WeakKeyDictionary[Visible, dict[int, Example | None]] = WeakKeyDictionary()
         self.is_warm = not examples
         self._corpora: dict[bool, Corpus] = {}
 
@@ -62,24 +63,23 @@ class ExampleSet:
         strict = view.access.strict
         if strict not in self._corpora:
             texts = [
-                "withheld"
-                if strict and not self._show(view, position)
-                else without_contacts(example.question)
-                for position, example in enumerate(self.examples)
+                without_contacts(e.question) if not strict or view.visible.shown(e, _screened) else "withheld"
+                for e in self.examples
             ]
             self._corpora[strict] = Corpus("example", texts)
         return self._corpora[strict]
 
     def similar(
-        self, view: View, question: str, cosines: "np.ndarray | None", limit: int, leave_out: LeaveOut | None
+        self, view: View, question: str, cosines: "np.ndarray | None", leave_out: LeaveOut | None
     ) -> list[Example]:
-        found: dict[str, Example] = {}
-        for position in self._ranked(question, cosines):
-            if len(found) < limit and not (leave_out and leave_out(self.examples[position].question)):
-                example = self._show(view, position)
-                if example:
-                    found.setdefault(example.sql, example)
-        return list(found.values())
+        ranked = (self.examples[position] for position in self._ranked(question, cosines))
+        wanted = (example for example in ranked if not (leave_out and leave_out(example.question)))
+        by_sql: dict[str, Example] = {}
+        for example in filter(None, (view.visible.shown(example, _screened) for example in wanted)):
+            by_sql.setdefault(example.sql, example)
+            if len(by_sql) == MAX_EXAMPLES:
+                break
+        return list(by_sql.values())
 
     def _ranked(self, question: str, cosines: "np.ndarray | None") -> list[int]:
         from agent.knowledge.keywords import top
@@ -91,37 +91,29 @@ class ExampleSet:
         for position in candidates:
             theirs = topic_words(self.examples[position].question)
             shared = 2 * len(topics & theirs) / (len(topics) + len(theirs) or 1)
-            scores[position] = (shared * 1.15, 0.0 if cosines is None else float(cosines[position]))
-        return sorted(
-            (at for at in scores if max(scores[at]) >= MIN_RELEVANCE), key=lambda at: -sum(scores[at])
-        )
-
-    def _show(self, view: View, position: int) -> Example | None:
-        shown = self._shown.setdefault(view.visible, {})
-        if position not in shown:
-            shown[position] = _screened(view, self.examples[position])
-        return shown[position]
+            scores[position] = (shared * SHARED_WORDS, 0.0 if cosines is None else float(cosines[position]))
+        return most_relevant(scores)
 
 
-async def load_examples(store: Store, dialect: str) -> ExampleSet:
+async def load_examples(store: Store, warehouse: Warehouse) -> ExampleSet:
     verified = sa.select(gold.c.id, gold.c.question, gold.c.sql).where(gold.c.status == "verified")
     async with store.read() as db:
-        rows = await db.execute(verified.order_by(gold.c.id))
-    examples = ExampleSet([Example(*row) for row in rows], dialect)
+        rows = await db.execute(verified.where(in_warehouse(warehouse)).order_by(gold.c.id))
+    examples = ExampleSet([Example(*row) for row in rows], warehouse.dialect.name)
     await asyncio.to_thread(lambda: examples.equalities)
     return examples
 
 
-def _screened(view: View, example: Example) -> Example | None:
+def _screened(visible: Visible, example: Example) -> Example | None:
     """A question repeats its SQL's literals in any spelling, so one that is withheld takes it all."""
-    if view.screen.names_hidden(f"{example.question}\n{example.sql}") or holds_contact(example.question):
+    if visible.screen.names_hidden(f"{example.question}\n{example.sql}") or holds_contact(example.question):
         return None
     try:
-        query = view.visible.check(example.sql)
+        query = visible.check(example.sql)
     except QueryError:
         return None
-    if view.screen.withheld_literals(query.tree, frozenset(query.tables), query.personal):
+    if visible.screen.withheld_literals(query.tree, frozenset(query.tables), query.personal):
         return None
     commented = any(node.comments for node in query.tree.walk())
-    sql = query.tree.sql(view.dialect.name, comments=False) if commented else example.sql
+    sql = query.tree.sql(visible.dialect.name, comments=False) if commented else example.sql
     return replace(example, sql=sql, tables=frozenset(query.tables))

@@ -1,7 +1,5 @@
 """One search, over one asker's view."""
 
-import math
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -10,7 +8,7 @@ from agent.knowledge.context import Found
 from agent.knowledge.documents import Passage, PassageSet
 from agent.knowledge.examples import Example, ExampleSet, LeaveOut
 from agent.knowledge.term_search import Shown, TermSet
-from agent.knowledge.values import ValueMatch
+from agent.knowledge.values.lookup import ValueMatch
 from agent.knowledge.vectors import Vectors
 from agent.knowledge.view import View
 from agent.warehouse.catalog import Table
@@ -18,12 +16,11 @@ from agent.warehouse.catalog import Table
 if TYPE_CHECKING:
     import numpy as np
 
+    from agent.knowledge.tables.ranking import Clues
+
 MAX_TABLES = 20
-MAX_EXAMPLES = 3
-MAX_PASSAGES = 3
 
 # How much to favour a table that another finding points to, where 1 is the best match of keywords.
-HAS_THE_VALUE = 0.5
 IN_AN_EXAMPLE = 0.7
 IN_A_TERM = 1.5
 ASKED_FOR = 2.0
@@ -34,7 +31,7 @@ class Inquiry:
     question: str
     earlier_questions: Sequence[str]
     thread_tables: frozenset[str]
-    preferences: Sequence[str]
+    preferences: tuple[str, ...]
     leave_out: LeaveOut | None
 
     @property
@@ -44,13 +41,19 @@ class Inquiry:
         return "\n".join([*earlier, self.question])
 
 
+@dataclass(frozen=True)
+class _Meaning:
+    question: "np.ndarray | None" = None
+    words: Sequence["np.ndarray"] = ()  # of those that no table has
+    ranks_tables: bool = False
+
+
 class Finder:
     def __init__(
         self, view: View, vectors: Vectors, terms: TermSet, examples: ExampleSet, passages: PassageSet
     ) -> None:
         self.view, self._vectors = view, vectors
         self._terms, self._examples, self._passages = terms, examples, passages
-        self._embedded: dict[str, np.ndarray | None] = {}
 
     @property
     def is_warm(self) -> bool:
@@ -66,71 +69,73 @@ class Finder:
     async def everything(self, inquiry: Inquiry, is_large: bool) -> Found:
         view, subject = self.view, inquiry.subject
         values = view.values_in("\n".join([subject, *inquiry.preferences]))
-        named = self._terms.named_in(
-            view, "\n".join([inquiry.question, *inquiry.earlier_questions, *inquiry.preferences])
-        )
-        near = [shown.term for shown in await self._near_terms(subject) if shown not in named]
-        examples = await self.examples(subject, MAX_EXAMPLES, inquiry.leave_out)
-        hints = _hints(values, named, examples, inquiry.thread_tables)
+        said = "\n".join([inquiry.question, *inquiry.earlier_questions, *inquiry.preferences])
+        named = self._terms.named_in(view, said)
         defined = " ".join([subject, *(shown.term.definition for shown in named if not shown.tables)])
-        ranked = await self._rank(
-            defined, await self._vector(subject) if is_large else None, hints, MAX_TABLES
-        )
+        meaning = await self._meaning(subject, defined, is_large)
+        examples = await self._similar_examples(subject, meaning, inquiry.leave_out)
+        hints = _hints(named, examples, inquiry.thread_tables)
+        ranked = view.ranker.rank(await self._clues(defined, meaning, values, hints), MAX_TABLES)
         kept = [view.tables[key] for key in sorted(inquiry.thread_tables) if key in view.tables]
-        tables = list({table.key: table for table in [*kept, *ranked]}.values())
-        passages = await self.passages(subject, MAX_PASSAGES)
-        return Found(tables, values, [shown.term for shown in named], near, passages, examples)
+        return Found(
+            tables=list({table.key: table for table in [*kept, *ranked]}.values()),
+            values=values,
+            named_terms=[shown.term for shown in named],
+            near_terms=[shown.term for shown in await self._near_terms(meaning) if shown not in named],
+            passages=await self._relevant_passages(subject, meaning),
+            examples=examples,
+            preferences=inquiry.preferences,
+        )
 
     async def tables(self, query: str, limit: int) -> list[Table]:
         view = self.view
-        asked_for = [table.key for table in view.named(query)]
-        hints = _hints(view.values_in(query), self._terms.named_in(view, query), (), asked_for)
-        return await self._rank(query, await self._vector(query), hints, limit)
+        hints = _hints(self._terms.named_in(view, query), (), [table.key for table in view.named(query)])
+        meaning = await self._meaning(query, query, is_large=True)
+        return view.ranker.rank(await self._clues(query, meaning, view.values_in(query), hints), limit)
 
-    async def examples(self, question: str, limit: int, leave_out: LeaveOut | None = None) -> list[Example]:
+    async def _meaning(self, question: str, worded: str, is_large: bool) -> _Meaning:
+        """Embedding is the dearest step, so it is one call, and none where nothing would use it."""
+        if not (is_large or self._terms.terms or self._examples.examples or self._passages.passages):
+            return _Meaning()
+        unknown = self.view.visible.index.unknown_words(worded) if is_large else []
+        vectors = await self._vectors.of([question, *unknown])
+        words = [vectors[word] for word in unknown if word in vectors]
+        return _Meaning(vectors.get(question), words, ranks_tables=is_large)
+
+    async def _clues(
+        self, text: str, meaning: _Meaning, values: Sequence[ValueMatch], hints: Mapping[str, float]
+    ) -> "Clues":
+        from agent.knowledge.tables.ranking import Clues
+
+        index, similarities = self.view.visible.index, self._vectors.similarities
+        synonyms = [await similarities(index.vocabulary, vector) for vector in meaning.words]
+        by_word = index.word_scores(text, [cosines for cosines in synonyms if cosines is not None])
+        cosines = await similarities(index.corpus, meaning.question) if meaning.ranks_tables else None
+        return Clues(by_word, cosines, values, hints)
+
+    async def _similar_examples(
+        self, question: str, meaning: _Meaning, leave_out: LeaveOut | None
+    ) -> list[Example]:
         if not self._examples.examples:
             return []
-        cosines = await self._vectors.similarities(
-            self._examples.corpus(self.view), await self._vector(question)
-        )
-        return self._examples.similar(self.view, question, cosines, limit, leave_out)
+        cosines = await self._vectors.similarities(self._examples.corpus(self.view), meaning.question)
+        return self._examples.similar(self.view, question, cosines, leave_out)
 
-    async def passages(self, question: str, limit: int) -> list[Passage]:
+    async def _relevant_passages(self, question: str, meaning: _Meaning) -> list[Passage]:
         if not self._passages.passages:
             return []
-        cosines = await self._vectors.nearest(self._passages.corpus, await self._vector(question))
-        return self._passages.relevant(question, cosines, self.view.screen, limit)
+        cosines = await self._vectors.nearest(self._passages.corpus, meaning.question)
+        return self._passages.relevant(question, cosines, self.view.screen)
 
-    async def _near_terms(self, question: str) -> list[Shown]:
+    async def _near_terms(self, meaning: _Meaning) -> list[Shown]:
         if not self._terms.terms:
             return []
-        cosines = await self._vectors.nearest(self._terms.corpus(self.view), await self._vector(question))
+        cosines = await self._vectors.nearest(self._terms.corpus(self.view), meaning.question)
         return self._terms.near(self.view, cosines)
 
-    async def _rank(
-        self, text: str, vector: "np.ndarray | None", hints: Mapping[str, float], limit: int
-    ) -> list[Table]:
-        index = self.view.visible.index
-        unknown = [] if vector is None else index.unknown_words(text)
-        by_word = index.word_scores(text, await self._vectors.word_cosines(index.vocabulary, unknown))
-        cosines = await self._vectors.similarities(index.corpus, vector)
-        return self.view.ranker.rank(by_word, cosines, hints, limit)
 
-    async def _vector(self, text: str) -> "np.ndarray | None":
-        if text not in self._embedded:
-            self._embedded[text] = await self._vectors.of_question(text)
-        return self._embedded[text]
-
-
-def _hints(
-    values: Sequence[ValueMatch],
-    terms: Iterable[Shown],
-    examples: Sequence[Example],
-    asked_for: Iterable[str],
-) -> dict[str, float]:
-    homes = Counter(value for value, _ in {(match.value, match.table) for match in values})
-    hints = [(m.table, HAS_THE_VALUE / (1 if m.exact else 2) / math.sqrt(homes[m.value])) for m in values]
-    hints += [(table, IN_A_TERM) for shown in terms for table in shown.tables]
+def _hints(terms: Iterable[Shown], examples: Sequence[Example], asked_for: Iterable[str]) -> dict[str, float]:
+    hints = [(table, IN_A_TERM) for shown in terms for table in shown.tables]
     hints += [(table, IN_AN_EXAMPLE / n) for n, example in enumerate(examples, 1) for table in example.tables]
     hints += [(table, ASKED_FOR) for table in asked_for]
     return dict(sorted(hints, key=lambda hint: hint[1]))  # a table's strongest hint comes last, and stays

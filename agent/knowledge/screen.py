@@ -2,15 +2,12 @@
 
 import re
 from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
 from agent.knowledge.words import TOKEN, fold
 from agent.warehouse.catalog import Catalog
-
-if TYPE_CHECKING:
-    from agent.warehouse.gate import Access
+from agent.warehouse.gate import Access
 
 MASK = "[withheld]"
 _CONTACT = re.compile(
@@ -23,6 +20,7 @@ _CONTACT = re.compile(
     | \b\d{1,5}\ (?:[A-Z]\w+\ ){1,3}(?:Street|St|Avenue|Ave|Road|Rd|Lane|Ln|Drive|Dr|Boulevard|Blvd)\b""",
     re.VERBOSE,
 )
+_AT_OR_DIGIT = re.compile(r"[@\d]")  # a quick first test, which most text fails
 _UNIT = "(?:second|minute|hour|day|week|month|quarter|year)s?"
 # Strings that shape a query and are not anyone's data: formats, units, modifiers and dates.
 _MECHANICAL = re.compile(
@@ -36,15 +34,15 @@ _MECHANICAL = re.compile(
 
 def holds_contact(text: str) -> bool:
     """Whether it has an e-mail, street or IP address, or a phone, card or account number."""
-    return bool(_CONTACT.search(text))
+    return bool(_AT_OR_DIGIT.search(text) and _CONTACT.search(text))
 
 
 def without_contacts(text: str) -> str:
-    return _CONTACT.sub(MASK, text)
+    return _CONTACT.sub(MASK, text) if _AT_OR_DIGIT.search(text) else text
 
 
 class Screen:
-    def __init__(self, access: "Access", everything: Catalog) -> None:
+    def __init__(self, access: Access, everything: Catalog) -> None:
         self.access = access
         self._hidden = _hidden_phrases(access.catalog, everything)
         self._first_words = {phrase[0] for phrase in self._hidden}

@@ -16,29 +16,34 @@ from agent.knowledge.embedding import Embedder, EmbeddingFailed
 from agent.knowledge.examples import ExampleSet, LeaveOut, load_examples
 from agent.knowledge.finder import Finder, Inquiry
 from agent.knowledge.glossary import Glossary
-from agent.knowledge.indexer import Indexer, IndexReport
-from agent.knowledge.joins import Joins
-from agent.knowledge.overview import overview
 from agent.knowledge.preferences import Preferences
-from agent.knowledge.schema_text import describe_tables
 from agent.knowledge.screen import Screen
+from agent.knowledge.tables.joins import Joins
+from agent.knowledge.tables.overview import overview
 from agent.knowledge.topic import Topic
-from agent.knowledge.values import ValueMatch
+from agent.knowledge.values.indexer import Indexer, IndexReport
+from agent.knowledge.values.lookup import ValueMatch
 from agent.knowledge.vectors import Corpus, Progress, Vectors
-from agent.knowledge.view import View, Visible
+from agent.knowledge.view import View, Views
 from agent.store.database import Store
 from agent.warehouse.catalog import Table
 from agent.warehouse.gate import Access, Warehouse
 
-BUDGET_CHARACTERS = 4800
+BUDGET_CHARACTERS = 4000  # of the first prompt, for all that is gathered
 DRIFT_PAUSE_SECONDS = 60
-MAX_VIEWS = 32
 
 log = structlog.get_logger()
 
 
 class Knowledge:
-    def __init__(self, store: Store, warehouse: Warehouse, embedder: Embedder) -> None:
+    def __init__(
+        self,
+        store: Store,
+        warehouse: Warehouse,
+        embedder: Embedder,
+        budget_characters: int = BUDGET_CHARACTERS,
+    ) -> None:
+        self.budget_characters = budget_characters
         self._store, self._warehouse = store, warehouse
         self._vectors = Vectors(store, embedder)
         self._indexer = Indexer(store, warehouse)
@@ -46,9 +51,9 @@ class Knowledge:
         self.documents = Documents(store)
         self.glossary = Glossary(store, warehouse, self._view)
         self.preferences = Preferences(store)
-        dialect = warehouse.dialect.name
-        self._examples = Topic(store, "gold", lambda: load_examples(store, dialect), ExampleSet([], dialect))
-        self._views: dict[tuple[frozenset[str], bool], View] = {}
+        no_examples = ExampleSet([], warehouse.dialect.name)
+        self._examples = Topic(store, "gold", lambda: load_examples(store, warehouse), no_examples)
+        self._views = Views(warehouse)
         self._indexing, self._warming = asyncio.Lock(), asyncio.Lock()
         self._drift: asyncio.Task[None] | None = None
         self._drift_noticed_at = -math.inf
@@ -58,7 +63,7 @@ class Knowledge:
         async with self._indexing:
             report = await self._indexer.update(progress, thorough=False)
             await self._sync()
-            if report.changed and not self._view(self._warehouse.access()).whole(BUDGET_CHARACTERS):
+            if report.changed and not self._view(self._warehouse.access()).whole(self.budget_characters):
                 await self._try_embedding(report, progress, wait=False)
 
     async def index(self, progress: Progress | None = None, *, full: bool = False) -> IndexReport:
@@ -73,7 +78,7 @@ class Knowledge:
         """Embed what is new, and say how much. Left undone, it is done when a question first needs it."""
         await self._sync()
         view = self._view(self._warehouse.access())
-        in_use = [corpus for view in self._views.values() if view.is_warm for corpus in view.visible.corpora]
+        in_use = self._views.corpora
         embedded = 0
         for corpus in await asyncio.to_thread(self._corpora, view):
             embedded += await self._vectors.fill(corpus, progress, wait)
@@ -91,10 +96,6 @@ class Knowledge:
             self._drift_noticed_at = time.monotonic()
             self._drift = asyncio.create_task(self._index_behind())
 
-    async def version(self) -> int:
-        """Grows whenever anything that is shared changes."""
-        return _version(await self._store.versions())
-
     async def gather(
         self,
         question: str,
@@ -103,16 +104,16 @@ class Knowledge:
         asker_id: str = "",
         thread_tables: frozenset[str] = frozenset(),
         earlier_questions: Sequence[str] = (),
-        budget_characters: int = BUDGET_CHARACTERS,
+        budget_characters: int | None = None,
         leave_out: LeaveOut | None = None,
     ) -> Context:
-        version = _version(await self._sync())
+        version, budget = _version(await self._sync()), budget_characters or self.budget_characters
         finder = await self._finder(access)
         preferences = tuple(filter(finder.view.screen.clean, self.preferences.topic.value.get(asker_id, ())))
         inquiry = Inquiry(question, earlier_questions, thread_tables, preferences, leave_out)
-        found = await finder.everything(inquiry, is_large=not finder.view.whole(budget_characters))
+        found = await finder.everything(inquiry, is_large=not finder.view.whole(budget))
         asked = " ".join([question, *earlier_questions])
-        return fit(finder.view, asked, found, preferences, budget_characters, version)
+        return fit(finder.view, asked, found, budget, version)
 
     async def find_tables(self, query: str, access: Access, limit: int = 10) -> list[Table]:
         await self._sync()
@@ -133,17 +134,16 @@ class Knowledge:
 
     async def describe(self, names: Sequence[str], access: Access) -> str:
         await self._sync()
-        return describe_tables((await self._finder(access)).view, names)
+        return (await self._finder(access)).view.text.describe(names)
 
-    async def find_values(self, text: str, access: Access, column: str | None = None) -> list[ValueMatch]:
-        """`column` is `column`, `table.column` or `schema.table.column`."""
+    async def find_values(self, text: str, access: Access) -> list[ValueMatch]:
         await self._sync()
-        return await asyncio.to_thread(self._view(access).values_like, text, column)
+        return await asyncio.to_thread(self._view(access).values_like, text)
 
     def stored_values(self, table_key: str, column: str, access: Access) -> tuple[str, ...] | None:
-        table = self._view(access).tables.get(table_key)
-        found = [known for known in table.columns if known.name.lower() == column.lower()] if table else []
-        sample = self._view(access).sample(table_key, found[0]) if found else None
+        view = self._view(access)
+        found = view.visible.column(table_key, column)
+        sample = view.sample(table_key, found) if found else None
         return sample.values if sample and sample.whole else None
 
     def joins(self, access: Access) -> Joins:
@@ -174,15 +174,7 @@ class Knowledge:
 
     def _view(self, access: Access) -> View:
         notes, values = self.annotations.topic.value, self._indexer.topic.value
-        equalities = self._examples.value.equalities
-        audience = (access.groups, access.for_indexing)
-        view = self._views.pop(audience, None)
-        if view is None or view.access.key != access.key or view.visible.annotations is not notes:
-            view = View(Visible(self._warehouse, access, notes), values, equalities)
-        elif view.values is not values or view.equalities != equalities:
-            view = View(view.visible, values, equalities)
-        self._views = {**dict(list(self._views.items())[1 - MAX_VIEWS :]), audience: view}
-        return view
+        return self._views.of(access, notes, values, self._examples.value.equalities)
 
     async def _finder(self, access: Access) -> Finder:
         taught = self.glossary.topic.value, self._examples.value, self.documents.topic.value
@@ -193,7 +185,7 @@ class Knowledge:
         return finder
 
     def _corpora(self, view: View) -> list[Corpus]:
-        tables = [] if view.whole(BUDGET_CHARACTERS) else view.visible.corpora
+        tables = [] if view.whole(self.budget_characters) else view.visible.corpora
         taught = [self.glossary.topic.value.corpus(view), self._examples.value.corpus(view)]
         return [*tables, *taught, self.documents.topic.value.corpus]
 
@@ -212,4 +204,5 @@ class Knowledge:
 
 
 def _version(versions: Mapping[str, int]) -> int:
+    """Grows whenever anything that is shared changes."""
     return sum(versions.get(topic, 0) for topic in ("index", "annotations", "documents", "glossary", "gold"))

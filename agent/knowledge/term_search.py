@@ -2,9 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from weakref import WeakKeyDictionary
+from itertools import islice
 
 from agent.knowledge.screen import MASK, without_contacts
 from agent.knowledge.terms import BadTerm, Term
@@ -15,7 +15,8 @@ from agent.warehouse.errors import QueryError
 
 MAX_NAMED = 8
 MAX_NEAR = 3
-MIN_COSINE = 0.45
+MIN_COSINE = 0.42
+MAX_TABLES_MEANT = 5  # a fragment of SQL that fits more tables points to none
 MAX_NAME_TOKENS = 12
 
 
@@ -34,7 +35,6 @@ class TermSet:
         for position, term in enumerate(terms):
             for name in (term.name, *term.synonyms):
                 self._add_name(name, position)
-        self._shown: WeakKeyDictionary[Visible, dict[int, Shown | None]] = WeakKeyDictionary()
         self._corpora: dict[bool, Corpus] = {}
 
     def warm(self, view: View) -> None:
@@ -49,17 +49,18 @@ class TermSet:
         return self._corpora[strict]
 
     def listed(self, view: View) -> list[Term]:
-        shown = (self._show(view, position) for position in range(len(self.terms)))
-        return [entry.term for entry in shown if entry and not entry.discreet]
+        return [shown.term for shown in self._shown(view, range(len(self.terms))) if not shown.discreet]
 
     def named_in(self, view: View, text: str) -> list[Shown]:
-        shown = (self._show(view, position) for position in (self._named(text) if self.terms else ()))
-        found = [entry for entry in shown if entry and (not entry.discreet or _says(text, entry.term.name))]
-        return found[:MAX_NAMED]
+        named = self._shown(view, self._named(text) if self.terms else ())
+        return list(islice((s for s in named if not s.discreet or _says(text, s.term.name)), MAX_NAMED))
 
     def near(self, view: View, cosines: Mapping[int, float]) -> list[Shown]:
-        shown = (self._show(view, position) for position, cosine in cosines.items() if cosine >= MIN_COSINE)
-        return [entry for entry in shown if entry and not entry.discreet][:MAX_NEAR]
+        near = self._shown(view, (position for position, cosine in cosines.items() if cosine >= MIN_COSINE))
+        return list(islice((shown for shown in near if not shown.discreet), MAX_NEAR))
+
+    def _shown(self, view: View, positions: Iterable[int]) -> Iterator[Shown]:
+        return filter(None, (view.visible.shown(self.terms[position], _screened) for position in positions))
 
     def _add_name(self, name: str, position: int) -> None:
         # "Average order value (AOV)" goes by either part.
@@ -80,29 +81,23 @@ class TermSet:
         ]
         return list(dict.fromkeys(found))
 
-    def _show(self, view: View, position: int) -> Shown | None:
-        shown = self._shown.setdefault(view.visible, {})
-        if position not in shown:
-            shown[position] = _screened(view, self.terms[position])
-        return shown[position]
 
-
-def _screened(view: View, term: Term) -> Shown | None:
-    if view.screen.names_hidden(f"{term.name}\n{term.definition}\n{term.sql}"):
+def _screened(visible: Visible, term: Term) -> Shown | None:
+    if visible.screen.names_hidden(f"{term.name}\n{term.definition}\n{term.sql}"):
         return None
-    synonyms = tuple(synonym for synonym in term.synonyms if view.screen.clean(synonym) == synonym)
+    synonyms = tuple(synonym for synonym in term.synonyms if visible.screen.clean(synonym) == synonym)
     term = replace(term, definition=without_contacts(term.definition), synonyms=synonyms)
     if not term.sql:
         return Shown(term)
     try:
-        resolved = view.visible.resolver.resolve(term.sql)
-        query = view.visible.check(resolved.query)
+        resolved = visible.resolver.resolve(term.sql)
+        query = visible.check(resolved.query)
     except (BadTerm, QueryError):
         return None  # about something that is hidden, or gone
-    withheld = view.screen.withheld_literals(query.tree, resolved.tables, query.personal)
+    withheld = visible.screen.withheld_literals(query.tree, resolved.tables, query.personal)
     if any(node.comments for node in query.tree.walk()):
         term = replace(term, sql=re.sub(r"('[^']*')|--.*|/\*[\s\S]*?\*/", r"\1", term.sql).strip())
-    tables = resolved.tables if len(resolved.tables) <= 5 else frozenset()
+    tables = resolved.tables if len(resolved.tables) <= MAX_TABLES_MEANT else frozenset()
     return _without(term, withheld, tables) if withheld else Shown(term, tables)
 
 
@@ -115,7 +110,7 @@ def _without(term: Term, literals: Sequence[str], tables: frozenset[str]) -> Sho
 
 
 def _strict_text(view: View, term: Term) -> str:
-    shown = _screened(view, term)
+    shown = view.visible.shown(term, _screened)
     return _embedded_text(shown.term) if shown and not shown.discreet else "withheld"
 
 

@@ -1,7 +1,7 @@
 """Embeddings in the store, and the nearest of them to a question."""
 
 import asyncio
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
@@ -24,7 +24,8 @@ Progress = Callable[[str, int, int], None]  # what is being done, how many are d
 
 BATCH = 64  # also the most that a question waits for
 NEAREST = 20
-WORDS_KEPT = 2000
+VECTORS_KEPT = 4000
+MIN_RELEVANCE = 0.45
 MAX_HNSW_DIMENSIONS = 2000
 SEARCHED_IN_POSTGRES = ("term", "passage")  # the others need every score, not the nearest few
 
@@ -57,20 +58,17 @@ class Vectors:
         self._model = digest(embedder.name)
         self._tasks: set[asyncio.Task[Any]] = set()
         self._filling = asyncio.Lock()
-        self._words: dict[str, np.ndarray] = {}
+        self._lately: dict[str, np.ndarray] = {}
 
-    async def of_question(self, text: str) -> "np.ndarray | None":
-        return next(iter(await self._attempt([text])), None) if text.strip() else None
-
-    async def word_cosines(self, vocabulary: Corpus, words: Sequence[str]) -> dict[str, "np.ndarray"]:
-        """Each word's cosine to every word of the vocabulary."""
-        if not words or not await self._is_ready(vocabulary):
-            return {}
-        vectors = {word: self._words[word] for word in words if word in self._words}
-        if new := [word for word in words if word not in vectors]:
+    async def of(self, texts: Sequence[str]) -> dict[str, "np.ndarray"]:
+        """The vectors of a question and some of its words, as far as they can be had just now."""
+        vectors = {text: self._lately[text] for text in texts if text in self._lately}
+        if new := [text for text in dict.fromkeys(texts) if text.strip() and text not in vectors]:
             vectors |= zip(new, await self._attempt(new), strict=False)
-            self._words = (self._words if len(self._words) < WORDS_KEPT else {}) | vectors
-        return {word: _cosines(vocabulary, vectors[word]) for word in words if word in vectors}
+            if len(self._lately) > VECTORS_KEPT:
+                self._lately.clear()
+            self._lately |= vectors
+        return vectors
 
     async def similarities(self, corpus: Corpus, question: "np.ndarray | None") -> "np.ndarray | None":
         """The cosine to each text, or None while they are not all embedded."""
@@ -88,8 +86,8 @@ class Vectors:
                     self.nearest_query(corpus.kind, len(question)), {"to": _text(question)}
                 )
             return {corpus.positions[key]: cosine for key, cosine in rows if key in corpus.positions}
-        cosines = await self.similarities(corpus, question)
-        return {} if cosines is None else {at: float(cosines[at]) for at in top(cosines, NEAREST)}
+        cosines = _cosines(corpus, question)
+        return {at: float(cosines[at]) for at in top(cosines, NEAREST)}
 
     def nearest_query(self, kind: Kind, dimensions: int) -> sa.TextClause:
         distance = f"vector::vector({dimensions}) <=> CAST(:to AS vector({dimensions}))"
@@ -165,11 +163,8 @@ class Vectors:
 
     async def _missing(self, corpus: Corpus) -> dict[str, str]:
         stored = await self._stored(corpus.kind)
-        missing = {
-            key: text for key, text in zip(corpus.digests, corpus.texts, strict=True) if key not in stored
-        }
-        # A batch is padded to its longest text.
-        return dict(sorted(missing.items(), key=lambda item: len(item[1])))
+        pairs = zip(corpus.digests, corpus.texts, strict=True)
+        return {key: text for key, text in pairs if key not in stored}
 
     async def _stored(self, kind: Kind) -> set[str]:
         async with self._store.read() as db:
@@ -229,6 +224,12 @@ class Vectors:
     def _rows_of(self, kind: Kind) -> str:
         # Spelt out, since the planner cannot match a parameter to a partial index. The model is a digest.
         return f"model = '{self._model}' AND kind = '{kind}'"
+
+
+def most_relevant(scores: Mapping[int, tuple[float, float]]) -> list[int]:
+    """From each position's scores by words and by meaning: those that either vouches for, best first."""
+    relevant = (position for position, pair in scores.items() if max(pair) >= MIN_RELEVANCE)
+    return sorted(relevant, key=lambda position: -sum(scores[position]))
 
 
 def _cosines(corpus: Corpus, vector: "np.ndarray") -> "np.ndarray":

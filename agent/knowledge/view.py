@@ -1,29 +1,35 @@
 """The warehouse as one set of groups may know it. All that reaches a prompt is drawn from here."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from agent.knowledge.annotations import ByTable, annotate
-from agent.knowledge.joins import Equality, Joins, find_joins
-from agent.knowledge.layout import ColumnNote, Layout, whole_schema
-from agent.knowledge.sampling import ANY_ROW, NO_VALUES, Sample
-from agent.knowledge.schema_text import Detail
 from agent.knowledge.screen import Screen, holds_contact
+from agent.knowledge.tables.joins import Equality, Joins, find_joins
+from agent.knowledge.tables.layout import Layout, whole_schema
+from agent.knowledge.tables.notes import Notes
+from agent.knowledge.tables.text import TableText
 from agent.knowledge.terms import Resolver
-from agent.knowledge.values import ValueIndex, ValueMatch
+from agent.knowledge.values.lookup import ValueIndex, ValueMatch
+from agent.knowledge.values.sampling import ANY_ROW, NO_VALUES, Sample
 from agent.knowledge.vectors import Corpus
 from agent.knowledge.words import keywords
 from agent.warehouse.catalog import Column, Table
 from agent.warehouse.gate import Access, Query, Warehouse
 
 if TYPE_CHECKING:
-    from agent.knowledge.ranking import Ranker
-    from agent.knowledge.table_index import TableIndex
+    from agent.knowledge.tables.index import TableIndex
+    from agent.knowledge.tables.ranking import Ranker
+
+T = TypeVar("T")
+Item = TypeVar("Item", bound=Hashable)
 
 MAX_MATCHES = 30
+MAX_VIEWS = 32
+_QUOTES = str.maketrans("", "", '"`[]')
 
 
 class Visible:
@@ -33,11 +39,28 @@ class Visible:
         self.access, self.annotations, self.dialect = access, annotations, warehouse.dialect
         self._warehouse = warehouse
         self.screen = Screen(access, warehouse.catalog)
-        self.tables = {key: self._screened(table) for key, table in access.catalog.tables.items()}
+        self._shown: dict[Hashable, Any] = {}
+
+    @cached_property
+    def tables(self) -> Mapping[str, Table]:
+        return {key: self._screened(table) for key, table in self.access.catalog.tables.items()}
+
+    def column(self, table_key: str, name: str) -> Column | None:
+        """One alone, since a replayed question should not wait for all the tables to be screened."""
+        table = self.access.catalog.tables.get(table_key)
+        columns = annotate(table, self.annotations.get(table_key, ())).columns if table else ()
+        named = (column for column in columns if column.name.lower() == name.lower())
+        return next((self._screened_column(table_key, column) for column in named), None)
+
+    def shown(self, item: Item, screen: Callable[["Visible", Item], T]) -> T:
+        """What may be shown of a term or an example. Its SQL is parsed to tell, so the verdict is kept."""
+        if item not in self._shown:
+            self._shown[item] = screen(self, item)
+        return self._shown[item]
 
     @cached_property
     def index(self) -> "TableIndex":
-        from agent.knowledge.table_index import TableIndex
+        from agent.knowledge.tables.index import TableIndex
 
         return TableIndex(list(self.tables.values()))
 
@@ -70,15 +93,15 @@ class Visible:
 
     def _screened(self, table: Table) -> Table:
         table = annotate(table, self.annotations.get(table.key, ()))
-        columns = tuple(self._screened_column(table, column) for column in table.columns)
+        columns = tuple(self._screened_column(table.key, column) for column in table.columns)
         if columns == table.columns and not table.comment:
             return table
         return replace(table, columns=columns, comment=self.screen.clean(table.comment))
 
-    def _screened_column(self, table: Table, column: Column) -> Column:
+    def _screened_column(self, table_key: str, column: Column) -> Column:
         if not column.comment and not column.choices:
             return column
-        open_to_asker = self.access.may_send_values(table.key, column.name)
+        open_to_asker = self.access.may_send_values(table_key, column.name)
         choices = column.choices if open_to_asker and not any(map(holds_contact, column.choices)) else ()
         comment = self.screen.clean(column.comment)
         # dbt projects often document a column by listing its accepted values.
@@ -91,10 +114,13 @@ class View:
     def __init__(self, visible: Visible, values: ValueIndex, equalities: frozenset[Equality]) -> None:
         self.visible, self.values, self.equalities = visible, values, equalities
         self.access, self.dialect, self.screen = visible.access, visible.dialect, visible.screen
-        self.tables: Mapping[str, Table] = visible.tables
         self.is_warm = False
-        self.column_notes: dict[tuple[str, Detail], list[ColumnNote]] = {}  # filled by the layout
+        self.text = TableText(self)
         self._whole: dict[int, Layout | None] = {}
+
+    @property
+    def tables(self) -> Mapping[str, Table]:
+        return self.visible.tables
 
     @cached_property
     def joins(self) -> Joins:
@@ -106,9 +132,13 @@ class View:
 
     @cached_property
     def ranker(self) -> "Ranker":
-        from agent.knowledge.ranking import Ranker
+        from agent.knowledge.tables.ranking import Ranker
 
         return Ranker(self.visible.index, self.joins, self._empty_tables())
+
+    @cached_property
+    def notes(self) -> Notes:
+        return Notes(self.text, self.visible.schema_words)
 
     def _empty_tables(self) -> set[str]:
         """Those in which the index found no value. Where it found none anywhere, that says nothing."""
@@ -119,14 +149,8 @@ class View:
 
     def whole(self, budget: int) -> Layout | None:
         if budget not in self._whole:
-            self._whole[budget] = whole_schema(self, budget)
+            self._whole[budget] = whole_schema(self.text, list(self.tables.values()), budget)
         return self._whole[budget]
-
-    def may_send_values(self, table_key: str, column: str) -> bool:
-        """The index may be older than the policy and the catalog, so it is checked at every use."""
-        table = self.tables.get(table_key)
-        exists = table is not None and any(known.name == column for known in table.columns)
-        return exists and self.access.may_send_values(table_key, column)
 
     def sample(self, table_key: str, column: Column) -> Sample | None:
         if not self.access.may_send_values(table_key, column.name):
@@ -137,20 +161,17 @@ class View:
         return Sample(tuple(dict.fromkeys([*column.choices, *(stored.values if stored else ())])), whole=True)
 
     def values_in(self, question: str) -> list[ValueMatch]:
+        """The index may be older than the policy and the catalog, so each match is checked against them."""
         words = self.visible.schema_words
         found = (
-            index.lookup.mentioned(question, self.may_send_values, words) for index in self._value_indexes
+            index.lookup.mentioned(question, self.access.may_send_values, words)
+            for index in self._value_indexes
         )
         return list(dict.fromkeys(chain.from_iterable(found)))
 
-    def values_like(self, text: str, column: str | None) -> list[ValueMatch]:
-        ending = "." + _bare(column) if column else ""
-
-        def allowed(table_key: str, name: str) -> bool:
-            return f".{table_key}.{name}".lower().endswith(ending) and self.may_send_values(table_key, name)
-
-        found = chain.from_iterable(index.lookup.resembling(text, allowed) for index in self._value_indexes)
-        return sorted(dict.fromkeys(found), key=lambda match: not match.exact)[:MAX_MATCHES]
+    def values_like(self, text: str) -> list[ValueMatch]:
+        found = (index.lookup.resembling(text, self.access.may_send_values) for index in self._value_indexes)
+        return sorted(dict.fromkeys(chain.from_iterable(found)), key=lambda m: not m.exact)[:MAX_MATCHES]
 
     @property
     def _value_indexes(self) -> list[ValueIndex]:
@@ -158,7 +179,7 @@ class View:
 
     def named(self, name: str) -> list[Table]:
         """The tables that a name, as a model or a person writes it, may mean."""
-        return self._by_name.get(_bare(name), [])
+        return self._by_name.get(name.strip().translate(_QUOTES).lower(), [])
 
     @cached_property
     def _by_name(self) -> dict[str, list[Table]]:
@@ -175,5 +196,28 @@ class View:
         self.is_warm = True
 
 
-def _bare(name: str) -> str:
-    return name.strip().translate(str.maketrans("", "", '"`[]')).lower()
+class Views:
+    """The views of the sets of groups that asked last. Each is made again when what it draws on changes."""
+
+    def __init__(self, warehouse: Warehouse) -> None:
+        self._warehouse = warehouse
+        self._latest: dict[tuple[frozenset[str], bool], View] = {}
+
+    def of(
+        self, access: Access, annotations: ByTable, values: ValueIndex, equalities: frozenset[Equality]
+    ) -> View:
+        audience = (access.groups, access.for_indexing)
+        view = self._latest.pop(audience, None)
+        if view is None or view.access.key != access.key or view.visible.annotations is not annotations:
+            view = View(Visible(self._warehouse, access, annotations), values, equalities)
+        elif view.values is not values or view.equalities != equalities:
+            view = View(view.visible, values, equalities)
+        self._latest[audience] = view
+        if len(self._latest) > MAX_VIEWS:
+            del self._latest[next(iter(self._latest))]
+        return view
+
+    @property
+    def corpora(self) -> list[Corpus]:
+        """Those that are being searched, whose vectors must be kept."""
+        return [corpus for view in self._latest.values() if view.is_warm for corpus in view.visible.corpora]

@@ -70,11 +70,12 @@ def words(text: str) -> list[str]:
     return found
 
 
-@lru_cache(maxsize=100_000)
+@lru_cache(maxsize=20_000)
 def keywords(text: str) -> tuple[str, ...]:
     return tuple(stem(word) for word in words(text) if word not in STOP_WORDS)
 
 
+@lru_cache(maxsize=2_000)
 def topic_words(text: str) -> frozenset[str]:
     """The keywords that say what a text is about."""
     return frozenset(

@@ -35,7 +35,7 @@ def index(
     async def command(tally: "Tally") -> None:
         with progress_bars() as progress:
             report = await tally.knowledge.index(progress, full=full)
-        suspended = await tally.gold.review.check_schema()
+        suspended = await tally.gold.check_schema()
         if as_json:
             return print_json(asdict(report) | {"suspended": len(suspended)})
         _say(f"Tables: {report.tables:,} ({report.changed:,} changed, {report.removed:,} removed).")

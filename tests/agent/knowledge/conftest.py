@@ -23,10 +23,10 @@ async def open_shop(tmp_path):
     run_script(path, SHOP)
     opened = []
 
-    async def open_shop(*, store_url=None, url=None, embedder=None, prepare=True, **rules):
+    async def open_shop(*, store_url=None, url=None, embedder=None, prepare=True, budget=4800, **rules):
         store = Store(store_url or f"sqlite:///{tmp_path}/store.db")
         warehouse = Warehouse(url or f"sqlite:///{path}", PolicyRules(**rules))
-        knowledge = Knowledge(store, warehouse, embedder or make_embedder("off", None, None))
+        knowledge = Knowledge(store, warehouse, embedder or make_embedder("off", None, None), budget)
         opened.extend([knowledge, warehouse, store])
         await store.migrate()
         await warehouse.refresh()
@@ -48,12 +48,13 @@ async def shop(open_shop):
 @pytest.fixture
 async def provider():
     """An OpenAI-compatible embedding endpoint. A model's name is the length of its vectors."""
-    state = SimpleNamespace(texts=[], down=False)
+    state = SimpleNamespace(texts=[], requests=0, down=False)
 
     async def embed(request):
         body = await request.json()
         if state.down:
             raise web.HTTPServiceUnavailable()
+        state.requests += 1
         state.texts += body["input"]
         data = [
             {"index": n, "embedding": _vector(t, int(body["model"]))} for n, t in enumerate(body["input"])

@@ -5,6 +5,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from agent.gold.entries import name_of
 from agent.knowledge.search import Knowledge
 from agent.store.database import Store
 from agent.store.gold import gold
@@ -60,7 +61,8 @@ class Shop:
 
     async def verify(self, question, sql, status="verified"):
         async with self.store.write() as db:
-            await db.execute(gold.insert().values(id=question, question=question, sql=sql, status=status))
+            entry = {"question": question, "sql": sql, "status": status, "warehouse": name_of(self.warehouse)}
+            await db.execute(gold.insert().values(id=question, **entry))
             await self.store.bump_version(db, "gold")
 
     async def everything_told(self, question, *members):

@@ -2,11 +2,11 @@ import asyncio
 
 import sqlalchemy as sa
 
-from agent.knowledge import indexer, sampling
 from agent.knowledge.embedding import make_embedder
 from agent.knowledge.terms import Term
+from agent.knowledge.values import indexer, sampling
 from agent.store.knowledge import embeddings
-from tests.agent.knowledge.shop import many_tables
+from tests.agent.knowledge.shop import many_tables, run_script
 
 
 def rows(table, count, expression):
@@ -16,9 +16,9 @@ def rows(table, count, expression):
 
 async def test_only_what_changed_is_indexed_again(open_shop, store_url):
     shop = await open_shop(store_url=store_url)
-    version = await shop.knowledge.version()
+    version = (await shop.gather("anything")).version
     assert (await shop.knowledge.index()).changed == 0
-    assert await shop.knowledge.version() == version
+    assert (await shop.gather("anything")).version == version
     shop.change(
         "UPDATE artists SET name = 'Portishead' WHERE id = 1; DROP TABLE salaries; CREATE TABLE t (a TEXT)"
     )
@@ -46,13 +46,13 @@ async def test_another_process_sees_a_new_index(shop, open_shop):
 
 async def test_drift_starts_one_index_and_questions_go_on(shop):
     shop.change("ALTER TABLE artists RENAME COLUMN name TO stage_name")
-    version = await shop.knowledge.version()
+    version = (await shop.gather("anything")).version
     for _ in range(5):
         shop.knowledge.notice_drift()
     async with asyncio.timeout(20):
         while "stage_name: 'Led Zeppelin'" not in (await shop.gather("led zeppelin")).values:
             await asyncio.sleep(0.01)
-    assert await shop.knowledge.version() == version + 1
+    assert (await shop.gather("anything")).version == version + 1
 
 
 async def test_a_long_table_is_read_only_in_part_and_never_called_whole(open_shop, monkeypatch):
@@ -120,6 +120,32 @@ async def test_a_small_untaught_warehouse_embeds_nothing(open_shop, provider):
     await shop.knowledge.index()
     await shop.gather("orders")
     assert provider.texts == []
+
+
+async def test_the_index_embeds_a_schema_that_just_misses_the_prompt(open_shop, provider):
+    open_shop.change(many_tables(50))
+    shop = await open_shop(embedder=provider.embedder(), budget=4000)
+    provider.texts.clear()
+    assert not (await shop.gather("orders")).whole
+    assert provider.texts == ["orders"]
+
+
+async def test_a_question_and_its_new_words_are_embedded_in_one_request(open_shop, provider):
+    open_shop.change(many_tables())
+    shop = await open_shop(embedder=provider.embedder())
+    before = provider.requests
+    assert (await shop.gather("famous musicians")).tables[0] == "main.artists"
+    assert provider.requests == before + 1
+
+
+async def test_another_warehouse_on_the_same_store_gets_none_of_the_first_ones_data(
+    shop, open_shop, tmp_path
+):
+    await shop.verify("Name every artist", "SELECT name FROM artists")
+    run_script(tmp_path / "other.db", "CREATE TABLE artists (id INTEGER PRIMARY KEY, name TEXT)")
+    other = await open_shop(url=f"sqlite:///{tmp_path}/other.db")
+    context = await other.gather("name every artist like led zeppelin")
+    assert (context.values, context.examples) == ("", ())
 
 
 async def test_an_empty_warehouse_has_an_empty_context(open_shop):

@@ -1,7 +1,7 @@
 import pytest
 
 from agent.knowledge.embedding import make_embedder
-from agent.knowledge.schema_text import size
+from agent.knowledge.tables.text import size
 from agent.knowledge.terms import Term
 from agent.warehouse.catalog import ForeignKey
 from scripts import servers
@@ -120,6 +120,53 @@ async def test_joins_are_inferred_from_names_and_learnt_from_verified_queries(sh
     await shop.verify("Buyers", "SELECT c.company FROM customers c JOIN orders o ON c.id = o.buyer")
     assert "buyer int -> customers" in (await shop.gather("anything")).schema
     assert learnt in shop.knowledge.joins(shop.access())["main.orders"]
+
+
+@pytest.mark.parametrize(
+    ("script", "table", "key"),
+    [
+        (
+            """CREATE TABLE zqvendor (zqvendid INT PRIMARY KEY, zqvendname, zqvendtown, zqvendrating);
+            CREATE TABLE zqdepot (zqdpid INT, zqdpname, zqdparea, zqdpdocks);
+            CREATE TABLE zqparcel (zqpcid INT, zqpcvendid INT, zqpcdepth, zqpcwidth)""",
+            "zqparcel",
+            ForeignKey(("zqpcvendid",), "main.zqvendor", ("zqvendid",)),
+        ),
+        (
+            """CREATE TABLE supplier (s_suppkey INT PRIMARY KEY, s_name, s_town, s_rating);
+            CREATE TABLE line (l_suppkey INT, l_price, l_tax, l_note)""",
+            "line",
+            ForeignKey(("l_suppkey",), "main.supplier", ("s_suppkey",)),
+        ),
+        (
+            """CREATE TABLE crm_customers (id INT); CREATE TABLE crm_leads (id INT);
+            CREATE TABLE crm_calls (customer_id INT)""",
+            "crm_calls",
+            ForeignKey(("customer_id",), "main.crm_customers", ("id",)),
+        ),
+        (
+            "CREATE TABLE stg_web__customers (id INT); CREATE TABLE stg_web__visits (customer_id INT)",
+            "stg_web__visits",
+            ForeignKey(("customer_id",), "main.stg_web__customers", ("id",)),
+        ),
+    ],
+)
+async def test_keys_are_inferred_through_prefixes_and_abbreviations(open_shop, script, table, key):
+    open_shop.change(script)
+    shop = await open_shop()
+    assert shop.knowledge.joins(shop.access())[f"main.{table}"] == (key,)
+
+
+async def test_in_a_crowded_schema_a_question_keeps_to_one_family_of_tables(open_shop):
+    for app in ("ads", "billing", "crm", "web"):
+        open_shop.change(
+            f"""CREATE TABLE {app}_members (surname TEXT); INSERT INTO {app}_members VALUES ('Ash');
+            CREATE TABLE {app}_plans (title TEXT); INSERT INTO {app}_plans VALUES ('{app}');
+            CREATE TABLE {app}_logs (line TEXT)"""
+        )
+    open_shop.change(many_tables(200) + "INSERT INTO crm_plans VALUES ('Kestrel')")
+    context = await (await open_shop()).gather("members who have Kestrel")
+    assert context.tables[0] == "main.crm_members" and "main.crm_plans" in context.tables[:5]
 
 
 async def test_describing_gives_relations_counts_and_samples_and_names_the_unknown(shop):

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from agent.knowledge.sampling import Sample
-from agent.knowledge.values import ValueIndex
+from agent.knowledge.values.lookup import ValueIndex
+from agent.knowledge.values.sampling import Sample
 
 COLUMNS = {
     "status": ["ON_HOLD", "InProgress", "open", "new", "ALL"],
@@ -19,7 +19,8 @@ COLUMNS = {
         "周杰伦",
         *map("Band {}".format, range(30)),
     ],
-    "country": ["USA", "Germany", "IN", "United Kingdom"],
+    "country": ["USA", "Germany", "IN", "United Kingdom", "Indonesia"],
+    "surname": ["Marvin", "Wright", "Johnson", "Carbone"],
     "city": ["São Paulo ", "New York", "York", "Łódź", "서울", "東京"],
     "category": ["Laptop", "retail (hardware)", "C++", "C#"],
 }
@@ -56,6 +57,11 @@ def mentioned(question):
         ("서울에서 매출", ["서울"]),
         ("東京の売上", ["東京"]),
         ('songs by "Total"', ["Total"]),
+        ("sales in germny", ["Germany"]),
+        ("orders by Jonson", ["Johnson"]),
+        ("margin by weight of carbon", []),
+        ("what is our Margin", []),
+        ("list each ID", []),
         ("show us all the orders in total, and who made it", []),
     ],
 )
@@ -98,8 +104,7 @@ async def test_the_prompt_has_values_as_sql_literals(shop):
     assert "status text in ('ON_HOLD','SHIPPED')" in context.schema
 
 
-async def test_a_look_up_can_be_kept_to_one_column(shop):
-    found = await shop.knowledge.find_values("zepp", shop.access(), "artists.name")
+async def test_a_look_up_finds_part_of_a_value_and_says_what_is_exact(shop):
+    found = await shop.knowledge.find_values("zepp", shop.access())
     assert [(match.value, match.exact) for match in found] == [("Led Zeppelin", False)]
-    assert await shop.knowledge.find_values("zepp", shop.access(), "customers.city") == []
-    assert (await shop.knowledge.find_values("on hold", shop.access(), "STATUS"))[0].exact
+    assert (await shop.knowledge.find_values("on hold", shop.access()))[0].exact

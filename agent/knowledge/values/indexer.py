@@ -6,15 +6,15 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
-from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 import structlog
 
-from agent.knowledge.sampling import FIRST_ROWS, Sample, Sampler, readable_columns
+from agent.gold.entries import name_of
 from agent.knowledge.topic import Topic
-from agent.knowledge.values import ValueIndex
+from agent.knowledge.values.lookup import ValueIndex
+from agent.knowledge.values.sampling import FIRST_ROWS, Sample, Sampler, readable_columns
 from agent.knowledge.vectors import Progress
 from agent.knowledge.words import digest
 from agent.store.database import Store
@@ -58,7 +58,7 @@ class Indexer:
         async with self._store.read() as db:
             listing = sa.select(*(column for column in indexed_tables.c if column.name != "samples"))
             known = {row.key: row for row in await db.execute(listing.order_by(indexed_tables.c.read_at))}
-        tables, address = access.catalog.tables, _address(self._warehouse.dialect.url)
+        tables, address = access.catalog.tables, name_of(self._warehouse)
         shapes = await asyncio.to_thread(
             lambda: {key: _shape(t, access, address) for key, t in tables.items()}
         )
@@ -155,13 +155,6 @@ class _Run:
             async with self._store.write() as db:
                 await db.execute(upsert, self._unsaved)
             self._unsaved = []
-
-
-def _address(url: sa.URL) -> str:
-    """Which database it is, whoever logs in."""
-    if url.get_backend_name() in ("sqlite", "duckdb"):
-        return str(Path(url.database or "").expanduser().resolve())
-    return f"{url.host}:{url.port}/{url.database}"
 
 
 def _shape(table: Table, access: Access, address: str) -> str:

@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from agent.knowledge.joins import is_key_name
-from agent.knowledge.schema_text import one_line
+from agent.knowledge.tables.joins import is_key_name
+from agent.knowledge.tables.text import shortened
 from agent.knowledge.view import View
 from agent.warehouse.catalog import Table
 
@@ -28,7 +28,7 @@ def _table(view: View, table: Table) -> str:
     name = table.name if table.schema == view.access.catalog.default_schema else table.key
     rows = f" (about {_count(table.row_estimate, 'row')})" if table.row_estimate else ""
     columns = [c.name for c in table.columns if not is_key_name(c.name) and c.name.lower() != "id"]
-    about = one_line(table.comment, 100) or _some(columns or [column.name for column in table.columns], 90)
+    about = shortened(table.comment, 100) or _some(columns or [column.name for column in table.columns], 90)
     return f"• {name}{rows}: {about}"
 
 

@@ -2,22 +2,25 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain, product
 
 import sqlglot
 from sqlglot import exp
 
+from agent.knowledge.tables.prefixes import ROLES, column_prefix, table_prefixes, without
 from agent.knowledge.words import stem, words
 from agent.warehouse.catalog import ForeignKey, Table
 
 Joins = Mapping[str, tuple[ForeignKey, ...]]
 End = tuple[str, str, str]  # schema (often empty), table and column, in lower case
 Equality = tuple[End, End]
+Scope = tuple[str, str]  # a schema, and the prefix of some of its tables or none
 
 KEY_WORDS = ("id", "key", "code", "uuid", "no", "number", "sk", "fk")
-TABLE_PREFIXES = ("dim", "fact", "fct", "stg", "tbl", "ref", "raw")
 MAX_QUERIES_TO_LEARN_FROM = 300
+_GLUED_KEY = re.compile("(.+)(id|key)")
 _JOIN_CLAUSE = re.compile(r"\b(?:from|join)\s+\S+|[\w\"`]\.\S+\s*=\s*\S+\.\S+|\busing\s*\(\w+", re.IGNORECASE)
 
 
@@ -47,30 +50,28 @@ def equalities_in(queries: Iterable[str], dialect: str) -> frozenset[Equality]:
 
 
 def is_key_name(column: str) -> bool:
-    parts = words(column)
-    return (
-        bool(parts)
-        and column.lower() not in KEY_WORDS
-        and (parts[-1] in KEY_WORDS or parts[-1].endswith("id"))
-    )
+    return column.lower() not in KEY_WORDS and _key_parts(column)[-1] in KEY_WORDS
 
 
 class _Names:
-    def __init__(self, tables: Iterable[Table]) -> None:
+    def __init__(self, tables: Collection[Table]) -> None:
+        self._prefixes = table_prefixes(tables)
+        self._column_prefixes = {table.key: column_prefix(table) for table in tables}
         self._by_name: dict[str, list[Table]] = defaultdict(list)
-        self._by_entity: dict[tuple[str, str], list[Table]] = defaultdict(list)
-        self._by_primary_key: dict[tuple[str, str], list[Table]] = defaultdict(list)
+        self._by_entity: dict[tuple[Scope, str], list[Table]] = defaultdict(list)
+        self._by_primary_key: dict[tuple[Scope, str], list[Table]] = defaultdict(list)
         for table in tables:
             self._by_name[table.name.lower()].append(table)
-            self._by_entity[table.schema, _entity(table.name)].append(table)
-            if len(table.primary_key) == 1 and is_key_name(table.primary_key[0]):
-                self._by_primary_key[table.schema, table.primary_key[0].lower()].append(table)
+            for scope in self._scopes(table):
+                self._add(table, scope)
 
     def infer(self, table: Table, column: str) -> ForeignKey | None:
         if not is_key_name(column):
             return None
-        for target, target_column in self._candidates(table, column):
-            if target is not table and _kind(target, target_column) == _kind(table, column):
+        for target, target_column in chain(self._named_in(table, column), self._keyed_by(table, column)):
+            if target is table:
+                return None
+            if _kind(target, target_column) == _kind(table, column):
                 return ForeignKey((column,), target.key, (target_column,))
         return None
 
@@ -81,18 +82,44 @@ class _Names:
         (source, column), (target, target_column) = sorted(ends, key=_how_much_a_target)
         return source.key, ForeignKey((column,), target.key, (target_column,))
 
-    def _candidates(self, table: Table, column: str) -> Iterator[tuple[Table, str]]:
-        *parts, suffix = _key_parts(column)
-        for start in range(len(parts)):  # billing_customer_id leads to customers too
-            named = self._by_entity.get((table.schema, stem("".join(parts[start:]))), [])
-            if table in named:
-                return
-            wanted = ("".join([*parts[start:], suffix]), suffix)
-            if len(named) == 1 and (found := _column_called(named[0], wanted)):
-                yield named[0], found
-        owners = self._by_primary_key.get((table.schema, column.lower()), [])
-        if len(owners) == 1:
-            yield owners[0], owners[0].primary_key[0]
+    def _scopes(self, table: Table) -> list[Scope]:
+        """Where to look for what it refers to: among the tables with its prefix, then in all its schema."""
+        return [(table.schema, prefix) for prefix in dict.fromkeys([self._prefixes[table.key], ""])]
+
+    def _add(self, table: Table, scope: Scope) -> None:
+        self._by_entity[scope, _entity(without(scope[1], table.name))].append(table)
+        if len(table.primary_key) == 1:
+            key = table.primary_key[0]
+            for name in {*self._key_names(table, key), *self._key_names(table, without(scope[1], key))}:
+                self._by_primary_key[scope, name.lower()].append(table)
+
+    def _key_names(self, table: Table, column: str) -> list[str]:
+        """`o_custkey` goes by `custkey` too."""
+        names = dict.fromkeys([column, without(self._column_prefixes[table.key], column)])
+        return list(filter(is_key_name, names))
+
+    def _named_in(self, table: Table, column: str) -> Iterator[tuple[Table, str]]:
+        """customer_id leads to customers, and so does billing_customer_id."""
+        for scope, name in product(self._scopes(table), self._key_names(table, column)):
+            *parts, suffix = _key_parts(name)
+            for entity in ("".join(parts[start:]) for start in range(len(parts))):
+                named = self._by_entity.get((scope, stem(entity)), [])
+                if table in named:
+                    yield table, column
+                elif len(named) == 1 and (found := self._column_called(named[0], (entity + suffix, suffix))):
+                    yield named[0], found
+
+    def _keyed_by(self, table: Table, column: str) -> Iterator[tuple[Table, str]]:
+        for scope, name in product(self._scopes(table), self._key_names(table, column)):
+            owners = self._by_primary_key.get((scope, name.lower()), [])
+            if len(owners) == 1:
+                yield owners[0], owners[0].primary_key[0]
+
+    def _column_called(self, table: Table, wanted: Sequence[str]) -> str | None:
+        prefix = self._column_prefixes[table.key]
+        names = ((name, c.name) for c in table.columns for name in (without(prefix, c.name), c.name))
+        by_name = {"".join(words(name)): column for name, column in names}
+        return next((by_name[name] for name in wanted if name in by_name), None)
 
     def _resolve(self, end: End) -> tuple[Table, str] | None:
         schema, name, column = end
@@ -145,17 +172,13 @@ def _has(table: Table, columns: Sequence[str]) -> bool:
 
 def _key_parts(column: str) -> list[str]:
     *parts, last = words(column) or [column]
-    return [*parts, last] if last in KEY_WORDS else [*parts, last[:-2], last[-2:]]
+    glued = _GLUED_KEY.fullmatch(last)
+    return [*parts, *glued.groups()] if glued and last not in KEY_WORDS else [*parts, last]
 
 
 def _entity(table_name: str) -> str:
     parts = words(table_name)
-    return stem("".join(parts[1:] if len(parts) > 1 and parts[0] in TABLE_PREFIXES else parts))
-
-
-def _column_called(table: Table, wanted: Sequence[str]) -> str | None:
-    by_name = {"".join(words(column.name)): column.name for column in table.columns}
-    return next((by_name[name] for name in wanted if name in by_name), None)
+    return stem("".join(parts[1:] if len(parts) > 1 and parts[0] in ROLES else parts))
 
 
 def _kind(table: Table, name: str) -> str:
