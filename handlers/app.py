@@ -13,7 +13,6 @@ from handlers.home import tab
 from handlers.review import feedback, rulings
 from handlers.schedules import confirming
 from handlers.slack.api import Json
-from handlers.slack.audience import AUDIENCE_TOPIC
 
 log = structlog.get_logger()
 
@@ -52,8 +51,7 @@ def build_app(desk: Desk, signing_secret: str | None) -> AsyncApp:
 
     @app.event(AUDIENCE_EVENTS)
     async def audience_changed() -> None:
-        async with desk.store.write() as db:
-            await desk.store.bump_version(db, AUDIENCE_TOPIC)
+        await desk.audience.announce_change(desk.store)
 
     @app.event("user_change")
     async def person_changed(event: Json) -> None:

@@ -7,6 +7,7 @@ from async_lru import alru_cache
 from slack_sdk.web.async_client import AsyncWebClient
 
 from agent.answer import Answer
+from agent.store.database import Store
 from handlers.background import Background
 from handlers.inbox.entry import Place
 from handlers.slack.api import Json, SlackError, SlackRefused, attempt, call, collect
@@ -14,7 +15,7 @@ from handlers.slack.people import People
 
 log = structlog.get_logger()
 
-AUDIENCE_TOPIC = "audience"  # its version rises when Slack says that a channel or a user group changed
+AUDIENCE_TOPIC = "audience"
 CHANNEL_SECONDS = 15
 DM_SECONDS = 3600
 PATIENCE_SECONDS = 15
@@ -59,13 +60,21 @@ class Audience:
     async def dm(self, user_id: str) -> Place:
         return Place(await self._dm(user_id))
 
+    async def announce_change(self, store: Store) -> None:
+        """Slack has said that a channel or a user group changed. Workers learn of it before they post."""
+        self._forget()
+        async with store.write() as db:
+            await store.bump_version(db, AUDIENCE_TOPIC)
+
     def catch_up(self, version: int) -> None:
-        """Forget what is known, if any process has heard since that a channel or a user group changed."""
         if version > self._version:
             self._version = version
-            self._channel.cache_clear()
-            self._has_outsiders.cache_clear()
-            self.people.forget_groups()
+            self._forget()
+
+    def _forget(self) -> None:
+        self._channel.cache_clear()
+        self._has_outsiders.cache_clear()
+        self.people.forget_groups()
 
     async def _has_only_insiders(self, channel_id: str) -> bool:
         try:

@@ -87,6 +87,18 @@ async def test_a_restricted_answer_goes_to_the_dm_where_it_can_be_followed_up_an
     assert "do not have access" in await bot.whisper_after(BEN, shared, "sql")
 
 
+async def test_a_change_that_slack_reports_reaches_the_buttons_at_once(start_bot, slack, model):
+    slack.add_user_group("SHR", [ANA, BEN])
+    bot = await start_bot(payroll(["SHR"], channels=[GENERAL]))
+    model.script(call("answer", sql=PAY, chart="none"))
+    answer = bot.reply(await bot.ask("pay"))
+    assert PAY in await bot.whisper_after(BEN, answer, "sql")
+    slack.add_user_group("SHR", [ANA])
+    await slack.join(GUEST, GENERAL)
+    await slack.wait_for(bot.tally.store.versions)
+    assert "do not have access" in await bot.whisper_after(BEN, answer, "sql")
+
+
 async def test_a_channel_is_open_only_if_every_group_lists_it(start_bot, slack, model):
     team = payroll(channels=[GENERAL])
     team["hidden"].append("items")
