@@ -12,6 +12,7 @@ from agent.store.inbox import inbox, posts
 from agent.store.schema import now
 from handlers.inbox.entry import Entry, Place
 
+ROWS_PER_INSERT = 20  # each size is a statement of its own, which every connection keeps prepared
 NO_LEASE = datetime(1970, 1, 1, tzinfo=UTC)
 UNFINISHED = inbox.c.finished == sa.false()
 AMONG_IDS = inbox.c.id.in_(sa.bindparam("ids"))
@@ -25,8 +26,8 @@ _AWAITING_REPLY = sa.select(inbox.c.id).where(
 class Inbox:
     def __init__(self, store: Store) -> None:
         self.store = store
-        insert = store.insert(inbox).on_conflict_do_nothing(index_elements=["key"])
-        self._insert = insert.returning(inbox.c.id)
+        insert = store.insert(inbox).on_conflict_do_nothing(index_elements=["key"]).returning(inbox.c.id)
+        self._insert = insert.execution_options(insertmanyvalues_page_size=ROWS_PER_INSERT)
         self._arrivals = Batch(self._add_all)
         self._inquiries = Batch(self._awaiting_reply)
 
