@@ -1,18 +1,21 @@
 """Real PostgreSQL with pgvector, Redis and MySQL on loopback, for tests and benchmarks.
 
-They come from conda-forge, through py-rattler, into a cache. Run this file to fill the cache.
+They come from conda-forge, through py-rattler, into a cache, with the clients that the manual's examples
+use. Run this file to fill the cache.
 """
 
 import asyncio
 import os
 import secrets
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import time
 import urllib.request
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -23,7 +26,8 @@ import platformdirs
 import psycopg
 from filelock import FileLock
 
-PACKAGES = ["postgresql 18.*", "pgvector 0.8.*", "redis-server 8.*", "mysql-server 9.*"]
+PACKAGES = ["postgresql 18.*", "pgvector 0.8.*", "redis-server 8.*", "mysql-server 9.*", "curl", "sqlite"]
+START_SECONDS = 120
 TALLY = Path(sys.executable).with_name("tally")
 # PostgreSQL will not run as root, and the user that it runs as instead cannot read root's home.
 USER = "nobody" if os.geteuid() == 0 else None
@@ -32,13 +36,14 @@ CACHE = platformdirs.site_cache_path("tally-tests") if USER else platformdirs.us
 
 @cache
 def programs() -> Path:
-    prefix = CACHE / "servers"
+    # A folder for each list, so that one checkout never replaces the programs that another is running.
+    prefix = CACHE / f"servers-{zlib.crc32(str(PACKAGES).encode()):x}"
     stamp = prefix / "installed"
     CACHE.mkdir(parents=True, exist_ok=True)
     with FileLock(CACHE / "lock"):
-        if not stamp.exists() or stamp.read_text() != str(PACKAGES):
+        if not stamp.exists():
             asyncio.run(_install(prefix))
-            stamp.write_text(str(PACKAGES))
+            stamp.touch()
     return prefix / "bin"
 
 
@@ -66,7 +71,7 @@ class Server:
             self.process = subprocess.Popen(
                 self.command, cwd=self.folder, user=USER, stdout=output, stderr=output
             )
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + START_SECONDS
         while self.process.poll() is None and time.monotonic() < deadline:
             try:
                 self.probe()
@@ -78,7 +83,7 @@ class Server:
 
     def stop(self) -> None:
         # On SIGTERM PostgreSQL would wait for its clients to leave.
-        self.process.send_signal(2 if self.url.startswith("postgres") else 15)
+        self.process.send_signal(signal.SIGINT if self.url.startswith("postgres") else signal.SIGTERM)
         self.process.wait()
 
     @contextmanager
