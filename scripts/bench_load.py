@@ -196,7 +196,7 @@ async def chaos(bench: Bench) -> AsyncIterator[Figures]:
             return time.monotonic()
 
         async with sampling(kill_one, 0) as kills:
-            questions = await steady_load(tally, 2000, 15, one_chart_in_ten)
+            questions = await steady_load(tally, 2000, per_second=15, kind=one_chart_in_ten)
         await tally.idle()
         yield count_replies(tally, questions) | {
             "kills": len(kills),
@@ -234,7 +234,7 @@ async def sustain(tally: Deployment, how_many: int) -> Figures:
     await tally.idle()
     started, cpu = time.perf_counter(), cpu_seconds(process)
     async with sampling(lambda: megabytes(process), 0.5) as memory:
-        questions = await load(tally, how_many, IN_FLIGHT, one_chart_in_ten)
+        questions = await load(tally, how_many, at_once=IN_FLIGHT, kind=one_chart_in_ten)
         seconds = time.perf_counter() - started
         await tally.idle()
     return count_replies(tally, questions) | {
@@ -250,9 +250,14 @@ async def ack(bench: Bench) -> AsyncIterator[Figures]:
         await tally.start("serve --no-worker", "worker")
         await ask_and_wait(tally)
         attempts = tally.slack.delivery.attempts
-        for name, run, rate in [("30 a second", steady_load, 30), ("200 in flight", load, IN_FLIGHT)]:
+        loads = {
+            "30 a second": lambda: steady_load(tally, 1000, per_second=30, kind=tables),
+            "200 in flight": lambda: load(tally, 1000, at_once=IN_FLIGHT, kind=tables),
+            "200 in one instant": lambda: asyncio.gather(*(ask(tally) for _ in range(IN_FLIGHT))),
+        }
+        for name, run in loads.items():
             attempts.clear()
-            await run(tally, 1000, rate, tables)
+            await run()
             await tally.idle()
             asked = [attempt for attempt in attempts if attempt.payload["event"].get("user") in USERS]
             missed = sum(not attempt.acknowledged for attempt in asked)
@@ -272,7 +277,7 @@ async def stalls(bench: Bench) -> AsyncIterator[Figures]:
         await ask_and_wait(tally)
         for kind, how_many in (("table", 100), ("chart", 100), ("slow", 8)):
             async with sampling(health_seconds, 0.01) as seconds:
-                questions = await load(tally, how_many, 2, lambda _, kind=kind: kind)
+                questions = await load(tally, how_many, at_once=2, kind=lambda _, kind=kind: kind)
                 await tally.idle()
             answer_ms = round(statistics.median(seconds_to_reply(tally, questions)) * 1000)
             yield {"beside": kind, "answer_ms": answer_ms} | spread_ms(seconds)
