@@ -8,4 +8,6 @@ A question passes through four files:
     replies/sender.py     posts the message that blocks/answer.py built, once
 
 app.py says which handler gets which event, and desk.py holds the long-lived objects that they all use.
+A new button goes through `on_press` in events/buttons.py. To post a finished answer once, under the audience
+rules, call `desk.queue.deliver`.
 """
