@@ -44,6 +44,7 @@ class Entry:
     core: str = ""
     shape: str = ""
     family: str = ""
+    tested_on: str = ""  # a digest of the catalog, policy and calendar with which it last ran
     id: str = field(default_factory=lambda: secrets.token_hex(5))
 
     @property

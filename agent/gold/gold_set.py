@@ -73,8 +73,12 @@ class GoldSet:
         return await self._entries.read(*conditions)
 
     async def check_schema(self, only: str | None = None) -> list[Entry]:
-        """Suspend what no longer runs, and restore what runs again. Returns the newly suspended."""
-        return await self._suspensions.check(only)
+        """Suspend what a change has broken, and restore what runs again. Returns the newly suspended."""
+        in_doubt = (gold.c.status == "suspended") | (gold.c.tested_on != self._templates.setting)
+        return await self._suspensions.check(gold.c.id == only if only else in_doubt)
+
+    async def check_everything(self) -> None:
+        await self._suspensions.check()
 
     async def restore(self) -> None:
         await self._suspensions.restore()
@@ -95,7 +99,7 @@ class GoldSet:
 
     async def adopt(self, name: str | None) -> int:
         moved = await adoption.adopt(self._entries, name)
-        await self.check_schema()
+        await self.check_everything()
         return moved
 
     def describe_slots(self, entry: Entry) -> str:

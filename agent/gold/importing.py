@@ -1,7 +1,8 @@
 """Adding many queries at once: all of them, or none."""
 
+import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -14,6 +15,7 @@ from agent.gold.wording import question_key, words_of
 from agent.warehouse.errors import QueryError, WarehouseDown
 
 MAX_QUESTION_CHARACTERS = 4000
+TRIED_AT_ONCE = 8
 CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
 
 
@@ -41,9 +43,8 @@ async def add_queries(
 ) -> ImportReport:
     _refuse_rivals(queries)
     known = {(question_key(entry.question), entry.sql): entry for entry in await entries.read()}
-    working: set[str] = set()
     pairs = [(query, known.get((question_key(query.question), tidy(query.sql)))) for query in queries]
-    changed = [new for query, old in pairs if (new := await _prepare(query, old, templates, working)) != old]
+    changed = [new async for new, old in _prepared(pairs, templates) if new != old]
     updated = 0
     if changed:
         async with acting(entries, by="") as action:
@@ -67,10 +68,25 @@ def _refuse_rivals(queries: Sequence[VerifiedQuery]) -> None:
             raise TallyError(f"{_name(query)}: the same question has other SQL at {_name(other)}. Keep one.")
 
 
+async def _prepared(
+    pairs: Sequence[tuple[VerifiedQuery, Entry | None]], templates: Templates
+) -> AsyncIterator[tuple[Entry, Entry | None]]:
+    """Several at once, since each waits for the warehouse. The error is that of the first bad one."""
+    working: set[str] = set()
+    for start in range(0, len(pairs), TRIED_AT_ONCE):
+        batch = pairs[start : start + TRIED_AT_ONCE]
+        tries = [_prepare(query, old, templates, working) for query, old in batch]
+        for (_, old), new in zip(batch, await asyncio.gather(*tries, return_exceptions=True), strict=True):
+            if isinstance(new, BaseException):
+                raise new
+            yield new, old
+
+
 async def _prepare(query: VerifiedQuery, old: Entry | None, templates: Templates, working: set[str]) -> Entry:
     try:
         entry = _entry(query, old)
-        return await _tested(entry, templates, working) if entry.status in TRUSTED else entry
+        needs_a_test = entry.status == "suspended" or (entry.status == "verified" and entry != old)
+        return await _tested(entry, templates, working) if needs_a_test else entry
     except WarehouseDown:
         raise
     except TallyError as error:

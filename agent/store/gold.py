@@ -27,6 +27,7 @@ gold = sa.Table(
     sa.Column("core", sa.Text, nullable=False, server_default=""),
     sa.Column("shape", sa.Text, nullable=False, server_default=""),
     sa.Column("family", sa.Text, nullable=False, server_default=""),
+    sa.Column("tested_on", sa.Text, nullable=False, server_default=""),
     sa.Column("warehouse", sa.Text, nullable=False, server_default=""),  # empty until one has claimed it
 )
 

@@ -43,14 +43,17 @@ def evaluate(
     from agent.gold.evaluation.running import Examiner
     from agent.question import Asker
 
+    wanted = " ".join(ids or ()).replace(",", " ").split()
+
     async def examine(tally: "Tally") -> dict[str, Any]:
         setup = _setup(tally, file, user, hints)
         asker = Asker(user, time_zone=tally.team.time_zone)
         known = read_cases(file) if file else []
         await tally.prepare()
         if not file:
-            known = await gold_cases(tally.gold, tally.warehouse.access(asker.member_ids), asker.today())
-        chosen = choose(known, database, " ".join(ids or ()).replace(",", " ").split(), sample, seed)
+            access = tally.warehouse.access(asker.member_ids)
+            known = await gold_cases(tally.gold, access, asker.today(), wanted, sample, seed)
+        chosen = choose(known, database, wanted, sample, seed)
         examiner, started = Examiner(tally.analyst, tally.warehouse, asker, hints, judge), time.perf_counter()
         with _progress(total=sum(len(conversation.turns) for conversation in chosen)) as advance:
             outcomes = await examiner.run(chosen, at_once, advance)

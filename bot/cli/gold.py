@@ -157,7 +157,7 @@ def check(as_json: Json = False) -> None:
     """Suspend verified queries that no longer run, and restore those that do. Exits 1 if any is suspended."""
 
     async def suspended(tally: "Tally") -> list[dict[str, Any]]:
-        await tally.gold.check_schema()
+        await tally.gold.check_everything()
         return [asdict(item) for item in await _listing(tally) if item.status == "suspended"]
 
     rows = _with_catalog(suspended)

@@ -77,13 +77,23 @@ def read_cases(path: Path) -> list[Conversation]:
     return list(found.values())
 
 
-async def gold_cases(gold: GoldSet, access: Access, today: date) -> list[Conversation]:
-    """The verified queries that this asker could replay, with relative periods as they stand today."""
+async def gold_cases(
+    gold: GoldSet, access: Access, today: date, ids: Collection[str], sample: int | None, seed: int
+) -> list[Conversation]:
+    """The verified queries that this asker could replay, with relative periods as they stand today.
+
+    Preparing one takes milliseconds, so it stops once it has enough for the sample.
+    """
+    verified = [
+        entry for entry in await gold.entries() if entry.status == "verified" and (not ids or entry.id in ids)
+    ]
     found = []
-    for entry in await gold.entries():
-        if entry.status == "verified" and (replay := await gold.replay(entry.question, access, today)):
+    for entry in random.Random(seed).sample(verified, len(verified)):
+        if replay := await gold.replay(entry.question, access, today):
             found.append(Conversation(entry.id, (Case(entry.id, entry.question, (replay.draft.sql,)),)))
-    return found
+        if len(found) == sample and not ids:
+            break
+    return sorted(found, key=lambda conversation: conversation.turns[0].question)
 
 
 def choose(

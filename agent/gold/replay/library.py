@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 
 from agent.gold.entries import Entry
 from agent.gold.slots.numbers import NumberSlot
@@ -11,14 +11,9 @@ from agent.gold.slots.periods import PeriodSlot
 from agent.gold.slots.values import ValueSlot
 from agent.gold.wording import Span, Words, number_of, words_of
 
+MARKERS = (NumberSlot.marker, PeriodSlot.marker, ValueSlot.marker)
 MAX_VALUE_WORDS = 12
 PeriodSpans = Callable[[], Iterable[Span]]  # called only if needed, since most questions fit nothing
-
-
-@dataclass
-class Node:
-    following: dict[str, "Node"] = field(default_factory=dict)
-    families: dict[str, list[Entry]] = field(default_factory=dict)
 
 
 class Library:
@@ -26,7 +21,8 @@ class Library:
         self.verified: list[Entry] = []
         self.by_core: dict[str, list[Entry]] = defaultdict(list)  # suspended ones too
         self.rejected: dict[str, list[Entry]] = defaultdict(list)  # by their SQL
-        self._root = Node()
+        self._families: dict[str, dict[str, list[Entry]]] = defaultdict(dict)  # by shape, then by family
+        self._beginnings: set[str] = set()  # of the shapes, each with a space after every word
         for entry in entries:
             self._add(entry)
 
@@ -38,10 +34,8 @@ class Library:
         if entry.status == "verified":
             self.verified.append(entry)
         if entry.status == "verified" and entry.shape != entry.core:
-            node = self._root
-            for word in entry.shape.split(" "):
-                node = node.following.get(word) or node.following.setdefault(word, Node())
-            node.families.setdefault(entry.family, []).append(entry)
+            self._families[entry.shape].setdefault(entry.family, []).append(entry)
+            self._beginnings.update(accumulate(f"{word} " for word in entry.shape.split(" ")))
 
     def nearest(self, text: str | None, limit: int) -> list[Entry]:
         """One entry from each family: the most like the text first, or else the earliest verified."""
@@ -66,27 +60,27 @@ class Library:
         self, words: Words, span: Span, periods: PeriodSpans
     ) -> Iterator[tuple[list[Entry], tuple[Span, ...]]]:
         """Each family whose fixed words these are, with the words that fall in its slots."""
-        paths: list[tuple[Node, int, tuple[Span, ...]]] = [(self._root, span[0], ())]
+        paths: list[tuple[str, int, tuple[Span, ...]]] = [("", span[0], ())]
         while paths:
-            node, start, slots = paths.pop()
+            shape, start, slots = paths.pop()
             if start == span[1]:
-                yield from ((family, slots) for family in node.families.values())
+                yield from ((family, slots) for family in self._families.get(shape[:-1], {}).values())
                 continue
-            if words[start] in node.following:
-                paths.append((node.following[words[start]], start + 1, slots))
-            for marker, end in _slots_from(node, start, words, periods):
-                if end <= span[1]:
-                    paths.append((node.following[marker], end, (*slots, (start, end))))
+            if (longer := f"{shape}{words[start]} ") in self._beginnings:
+                paths.append((longer, start + 1, slots))
+            for marker in MARKERS:
+                if (longer := f"{shape}{marker} ") in self._beginnings:
+                    ends = _ends(marker, start, words, periods)
+                    paths += [(longer, end, (*slots, (start, end))) for end in ends if end <= span[1]]
 
 
-def _slots_from(node: Node, start: int, words: Words, periods: PeriodSpans) -> Iterator[tuple[str, int]]:
-    """Each kind of slot that may come next, with each place where it could end."""
-    if NumberSlot.marker in node.following and number_of(words[start]) is not None:
-        yield NumberSlot.marker, start + 1
-    if PeriodSlot.marker in node.following:
-        yield from ((PeriodSlot.marker, end) for first, end in periods() if first == start)
-    if ValueSlot.marker in node.following:
-        yield from ((ValueSlot.marker, start + size) for size in range(1, MAX_VALUE_WORDS + 1))
+def _ends(marker: str, start: int, words: Words, periods: PeriodSpans) -> Iterable[int]:
+    """Where a slot of this kind could end."""
+    if marker == NumberSlot.marker:
+        return [] if number_of(words[start]) is None else [start + 1]
+    if marker == PeriodSlot.marker:
+        return [end for first, end in periods() if first == start]
+    return range(start + 1, start + MAX_VALUE_WORDS + 1)
 
 
 def _one_of_each_family(entries: Iterable[Entry]) -> list[Entry]:

@@ -8,23 +8,29 @@ from agent.gold.entries import Entry
 from agent.gold.slots.literals import Statement
 from agent.gold.slots.template import Template, make_template
 from agent.gold.wording import read
+from agent.knowledge.words import digest
 from agent.periods import Calendar
 from agent.references import REFERENCE
 from agent.warehouse.access import Access
 from agent.warehouse.errors import QueryError, QueryTimedOut
-from agent.warehouse.gate import Warehouse
+from agent.warehouse.gate import Query, Warehouse
+
+TEMPLATES_KEPT = 500
 
 
 class Templates:
     def __init__(self, warehouse: Warehouse, calendar: Calendar) -> None:
         self._warehouse, self._calendar = warehouse, calendar
-        self._cached = lru_cache(maxsize=1000)(self._make)
+        self._cached = lru_cache(TEMPLATES_KEPT)(self._make)
+
+    @property
+    def setting(self) -> str:
+        """Changes with all that decides whether a query runs and which slots it has."""
+        return digest(f"{self._warehouse.indexing_access().key} {self._calendar}")
 
     def make(self, entry: Entry, access: Access) -> Template:
         """Raises QueryError if the gate would not accept the SQL from this asker."""
-        tables = self._warehouse.check(entry.sql, access).tables
-        catalog_key = self._warehouse.indexing_access().key
-        return self._cached(entry.question, entry.sql, entry.asked_on, frozenset(tables), catalog_key)
+        return self._cached(entry.question, entry.asked_on, self._warehouse.check(entry.sql, access))
 
     def usable(self, entry: Entry, access: Access) -> Template | None:
         try:
@@ -39,7 +45,9 @@ class Templates:
             raise QueryError("That query points at a cell of an earlier answer. Edit it to stand alone.")
         template = self.make(entry, self._warehouse.indexing_access())
         shape = template.core if template.stale else template.shape
-        verified = replace(entry, status="verified", problem="", origin="curator", asked_by="")
+        verified = replace(
+            entry, status="verified", problem="", origin="curator", asked_by="", tested_on=self.setting
+        )
         return replace(verified, core=" ".join(template.core), shape=" ".join(shape), family=template.family)
 
     async def try_out(self, verified: Entry, working: set[str]) -> None:
@@ -49,6 +57,9 @@ class Templates:
             working.add(verified.family)
 
     async def _plan(self, sql: str, access: Access) -> None:
+        if self._warehouse.dialect.estimates_cost:
+            await self._warehouse.estimate_cost(sql, access)
+            return
         try:
             await self._warehouse.run(f"SELECT 1 FROM (\n{sql}\n) AS tried LIMIT 0", access)
         except QueryTimedOut:
@@ -57,10 +68,7 @@ class Templates:
             # Not every query can be a subquery, and the error should be about the query as written.
             await self._warehouse.run(sql, access, max_rows=1)
 
-    def _make(self, question: str, sql: str, asked_on: date | None, keys: frozenset[str], _: str) -> Template:
+    def _make(self, question: str, asked_on: date | None, query: Query) -> Template:
         wording = read(question)
-        tables = [
-            self._warehouse.catalog.tables[key] for key in keys if key in self._warehouse.catalog.tables
-        ]
         periods = self._calendar.find_periods(wording.text, asked_on or date.today())
-        return make_template(wording, Statement(sql, self._warehouse.dialect.name, tables), periods)
+        return make_template(wording, Statement.of(query), periods)

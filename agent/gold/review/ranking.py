@@ -31,9 +31,22 @@ def with_times_asked(entries: sa.Select) -> sa.Select:
     wordings = sa.union(
         sa.select(gold.c.id, gold.c.question_key).where(gold.c.id.in_(sa.select(found.c.id))),
         sa.select(rated.c.gold_id, rated.c.question_key).where(rated.c.gold_id.in_(sa.select(found.c.id))),
-    ).subquery()
-    asked = sa.cast(sa.func.sum(times_asked(wordings.c.question_key)), sa.Integer).label("asked")
-    counts = sa.select(wordings.c.id, asked).group_by(wordings.c.id).subquery()
+    ).cte("wordings")
+    # Grouped, so that a question with many entries is counted once.
+    key = wordings.c.question_key
+    by_key = (
+        sa.select(key, times_asked(key).label("asked"))
+        .group_by(key)
+        .cte("by_key")
+        .prefix_with("MATERIALIZED")
+    )
+    total = sa.cast(sa.func.sum(by_key.c.asked), sa.Integer).label("asked")
+    counts = (
+        sa.select(wordings.c.id, total)
+        .join(by_key, by_key.c.question_key == key)
+        .group_by(wordings.c.id)
+        .subquery()
+    )
     return sa.select(found, counts.c.asked).join(counts, counts.c.id == found.c.id)
 
 

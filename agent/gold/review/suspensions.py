@@ -18,19 +18,11 @@ from agent.warehouse.gate import Warehouse
 class Suspensions:
     def __init__(self, entries: Entries, warehouse: Warehouse, templates: Templates) -> None:
         self._entries, self._warehouse, self._templates = entries, warehouse, templates
-        self._sound: dict[str, set[Entry]] = {}  # what passed the last check, by the key of its catalog
 
-    async def check(self, only: str | None = None) -> list[Entry]:
+    async def check(self, *which: sa.ColumnElement[bool]) -> list[Entry]:
         """Returns the newly suspended. If several processes check at once, only one of them gets each."""
-        trusted = await self._entries.read(
-            gold.c.status.in_(TRUSTED), gold.c.id == only if only else sa.true()
-        )
-        catalog_key, working = self._warehouse.indexing_access().key, set[str]()
-        sound = set() if only else self._sound.get(catalog_key, set())
-        retested = [(old, old if old in sound else await self._retested(old, working)) for old in trusted]
-        if not only:
-            self._sound = {catalog_key: {new for _, new in retested if new.status == "verified"}}
-        changed = [(old, new) for old, new in retested if new != old]
+        trusted, working = await self._entries.read(gold.c.status.in_(TRUSTED), *which), set[str]()
+        changed = [(old, new) for old in trusted if (new := await self._retested(old, working)) != old]
         return await self._save_unless_overtaken(changed) if changed else []
 
     async def restore(self) -> None:

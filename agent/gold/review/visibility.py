@@ -39,7 +39,7 @@ class CuratorView:
         if not any(map(access.is_filtered, self.warehouse.check(sql, access).tables)):
             return True
         # The model may have taken a value from the asker's rows, for the SQL or for the question's wording.
-        literals = Statement(sql, self.warehouse.dialect.name, ()).literals
+        literals = Statement.of(self.warehouse.check(sql, access)).literals
         return entry_id not in self.reworded and not any(map(_may_be_a_value, literals))
 
 

@@ -13,6 +13,7 @@ from sqlglot.optimizer.scope import traverse_scope
 
 from agent.gold.wording import Words, name_words
 from agent.warehouse.catalog import Column, Table
+from agent.warehouse.gate import Query
 
 SIGNS = {exp.EQ: "=", exp.NEQ: "<>", exp.GT: ">", exp.GTE: ">=", exp.LT: "<", exp.LTE: "<="}
 MIRRORED = {">": "<", ">=": "<=", "<": ">", "<=": ">="}
@@ -62,11 +63,16 @@ def is_year(number: Decimal | None) -> bool:
 class Statement:
     """A query that the gate has accepted, seen as its literals and names."""
 
-    def __init__(self, sql: str, dialect: str, tables: Iterable[Table]) -> None:
+    def __init__(self, sql: str, dialect: str, tables: Iterable[Table], tree: exp.Expr | None = None) -> None:
         self.sql, self.dialect, self.tables = sql, dialect, tuple(tables)
-        self.tree = sqlglot.parse_one(sql, read=dialect)
+        self.tree = tree or sqlglot.parse_one(sql, read=dialect)
         self._nodes = list(self.tree.walk(bfs=False))
         self.literals = tuple(self._describe(node) for node in self._nodes if self._is_literal(node))
+
+    @classmethod
+    def of(cls, query: Query) -> "Statement":
+        tables = [query.access.catalog.tables[key] for key in query.tables]
+        return cls(query.sql, query.dialect.name, tables, query.tree)
 
     @property
     def reads_the_clock(self) -> bool:

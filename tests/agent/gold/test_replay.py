@@ -5,6 +5,7 @@ from datetime import date
 
 import pytest
 
+from agent.errors import TallyError
 from agent.gold.gold_set import GoldSet, VerifiedQuery
 from agent.periods import Calendar
 from scripts import servers
@@ -355,6 +356,8 @@ async def test_slots_work_on_postgres(postgres, tmp_path):
         await shop.verify("paid by Canada in 2024", f"{TOTAL} WHERE country = 'Canada' AND {dates}")
         await shop.verify("sales in 2024", f"{TOTAL} WHERE EXTRACT(YEAR FROM day) = 2024")
         await shop.verify("who is bo@example.com", "SELECT id FROM customers WHERE email = 'bo@example.com'")
+        with pytest.raises(TallyError, match="nothing"):
+            await shop.verify("broken", "SELECT nothing FROM invoices")
         assert await shop.rows("paid by france in Q2 2024") == [(7,)]
         assert await shop.rows("sales in 2023") == [(100,)]
         assert await shop.rows("who is CY@example.com") == [(3,)]

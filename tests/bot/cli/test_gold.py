@@ -136,7 +136,8 @@ def test_eval_scores_gold_against_itself_and_exits_on_a_regression(answers, mode
     assert f"{TOP.question}\n      other values" in tally("eval", exit_code=1).split("Regressions")[1]
     answers[TOP.question] = TOP.sql
     assert len(tally("eval", "--json")["fixes"]) == 1
-    assert [run["right"] for run in tally("eval", "--history", "--json")] == [2, 1, 2]
+    assert tally("eval", "--sample", "1", "--json")["graded"] == 1
+    assert [run["right"] for run in tally("eval", "--history", "--json")] == [1, 2, 1, 2]
 
 
 def test_eval_reads_alternatives_hints_conversations_and_unanswerable_questions(answers, model, monkeypatch):

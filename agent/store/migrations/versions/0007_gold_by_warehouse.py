@@ -12,6 +12,7 @@ down_revision = "0006"
 def upgrade() -> None:
     op.add_column("tally_gold", sa.Column("warehouse", sa.Text, nullable=False, server_default=""))
     op.add_column("tally_rated", sa.Column("as_typed", sa.Boolean, nullable=False, server_default=sa.false()))
+    op.add_column("tally_gold", sa.Column("tested_on", sa.Text, nullable=False, server_default=""))
     _add_question_keys("tally_answers", "id")
     _add_question_keys("tally_rated", "answer_id")
     counted = ["question_key", "private", "created_at", "status", "verified", "id"]
