@@ -11,7 +11,7 @@ from agent.checks.inquiry import Inquiry
 from agent.checks.reading.bounds import date_bounds
 from agent.checks.reading.outline import Block
 from agent.checks.reading.probes import rows_near
-from agent.checks.reading.syntax import Node, columns_in, operands
+from agent.checks.reading.syntax import Node, columns_in, operands, text_of
 from agent.checks.reading.wording import plain_name
 from agent.present.phrases import say
 
@@ -53,11 +53,11 @@ def _escaped(block: Block, strict: Node, loose: Node) -> tuple[Node, ...]:
 
 
 def _is_same_search(one: Node, other: Node) -> bool:
-    """As in `title LIKE '%a%' OR summary LIKE '%b%'`, or `origin = 'JFK' OR destination = 'JFK'`."""
-    if type(one) is not type(other):
+    """As in `origin = 'JFK' OR destination = 'JFK'`, or `title LIKE '%a%' OR summary LIKE '%b%'`."""
+    texts = [text_of(test.expression) or "" for test in (one, other)]
+    if type(one) is not type(other) or not isinstance(one, exp.EQ | exp.Like | exp.ILike) or not all(texts):
         return False
-    is_same_text = isinstance(one, exp.EQ) and one.expression.is_string and one.expression == other.expression
-    return is_same_text or isinstance(one, exp.Like | exp.ILike)
+    return texts[0] == texts[1] or all(text.startswith("%") for text in texts)
 
 
 def _same_shape(strict: Node, loose: Node) -> bool:

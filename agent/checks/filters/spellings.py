@@ -18,7 +18,7 @@ _DIGIT = re.compile(r"\d")
 def other_spellings(text: str, stored: Iterable[str]) -> list[str]:
     """The stored values that may be what was meant, likeliest first."""
     wanted = _plain(text)
-    country = _country(wanted)
+    country = country_of(wanted)
     scored = [(_likeness(wanted, country, _plain(value)), value) for value in stored if value.strip()]
     likeliest = sorted((pair for pair in scored if pair[0]), key=lambda pair: -pair[0])
     return [value for _, value in likeliest[:MAX_SPELLINGS]]
@@ -28,14 +28,14 @@ def _plain(text: str) -> str:
     return loosely(text.replace(".", "").replace("_", " ").replace("-", " "))
 
 
-def _country(name: str) -> str | None:
-    return country_names().get("".join(tokens(name)))
+def country_of(name: str) -> str | None:
+    return country_names().get("".join(tokens(_plain(name))))
 
 
 def _likeness(wanted: str, country: str | None, stored: str) -> float:
     if wanted == stored:
         return SAME
-    if country and (stored_country := _country(stored)):
+    if country and (stored_country := country_of(stored)):
         return SAME_COUNTRY if stored_country == country else 0
     if _DIGIT.findall(wanted) != _DIGIT.findall(stored):
         return 0

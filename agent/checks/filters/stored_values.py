@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
-from agent.checks.filters.spellings import other_spellings
+from agent.checks.filters.spellings import country_of, other_spellings
 from agent.checks.filters.text_tests import TextTest, by_loose_form, text_tests
 from agent.checks.finding import Finding
 from agent.checks.inquiry import Inquiry
@@ -15,6 +15,8 @@ from agent.present.phrases import say
 
 MAX_READ = 2000
 MAX_LISTED = 25
+MAX_TRIED = 50  # values of one column that are looked for
+GROUP_MEMBERS = 3  # that are stored as listed, and so show that the list is in the right terms
 MAX_MISSES = 3  # that are reported for one column
 MAX_VALUE_CHARACTERS = 120
 KEEP_FILTER = "Keep the filter. If no stored value means the same, answer again unchanged: zero is an answer."
@@ -39,8 +41,11 @@ async def confirm(tests: list[TextTest], inquiry: Inquiry) -> Finding | None:
             found.append(await _twins(test, tests, similar, inquiry))
         elif not _result_proves_a_match(test, inquiry):
             unproven.append(test)
-    for test in await _without_exact_matches(unproven, inquiry):
-        if inquiry.may_probe and sum(map(bool, found)) < MAX_MISSES and await _is_absent(test, inquiry):
+    doubtful = [
+        t for t in unproven[:MAX_TRIED] if not (indexed and _is_precaution(t, tests, indexed, inquiry))
+    ]
+    for test in await _without_exact_matches(doubtful, inquiry):
+        if sum(map(bool, found)) < MAX_MISSES and await _exists(test.condition, test, inquiry) is False:
             found.append(await _missing(test, tests, indexed, inquiry))
     return _together([finding for finding in dict.fromkeys(found) if finding][:MAX_MISSES])
 
@@ -76,10 +81,6 @@ async def _exists(condition: str, test: TextTest, inquiry: Inquiry) -> bool | No
     return None if rows is None else bool(rows)
 
 
-async def _is_absent(test: TextTest, inquiry: Inquiry) -> bool:
-    return await _exists(test.condition, test, inquiry) is False
-
-
 async def _twins(
     test: TextTest, tests: list[TextTest], similar: list[str], inquiry: Inquiry
 ) -> Finding | None:
@@ -106,13 +107,13 @@ async def _missing(
     stored = await _read_values(test, inquiry) if indexed is None else indexed
     if test.text in stored:
         return _altered(test, inquiry)
+    if indexed is None and _is_precaution(test, tests, stored, inquiry):
+        return None
     matches = await inquiry.knowledge.find_values(test.term, inquiry.access)
     here = [
         m.value for m in matches if (m.table, m.column) == (test.origin.table.key, test.origin.column.name)
     ]
     near = other_spellings(test.term, dict.fromkeys([*(here if len(test.origins) == 1 else ()), *stored]))
-    if _is_precaution(test, tests, near, stored):
-        return None
     elsewhere = [f"{m.table}.{m.column}" for m in matches if m.exact and m.value not in here]
     repair = _repair(test, near, elsewhere, stored, inquiry) if test.may_send(inquiry) else _hint(test, near)
     return Finding("stored_values", repair and f"{repair} {KEEP_FILTER}", _note(test, inquiry))
@@ -137,12 +138,26 @@ def _altered(test: TextTest, inquiry: Inquiry) -> Finding:
     return Finding("stored_values", repair, note)
 
 
-def _is_precaution(test: TextTest, tests: list[TextTest], near: list[str], stored: Sequence[str]) -> bool:
-    """`IN ('US', 'USA')` and `NOT IN ('void', 'test')` list more than is stored, and lose nothing by it."""
+def _is_precaution(test: TextTest, tests: list[TextTest], stored: Sequence[str], inquiry: Inquiry) -> bool:
+    """Whether a list only names more than is stored, and loses nothing by it."""
     listed = {other.term for other in tests} - {test.term}
-    if test.tested is not test.subject:
-        listed |= {value for value in stored if value.lower() in listed or value.upper() in listed}
-    return near[0] in listed if near else is_negated(test.predicate) and not listed.isdisjoint(stored)
+    is_tidied = test.tested is not test.subject
+    present = [
+        v for v in stored if v in listed or (is_tidied and not listed.isdisjoint((v.lower(), v.upper())))
+    ]
+    if not present or test.text in stored:
+        return False
+    if near := other_spellings(test.term, stored):
+        return near[0] in present  # IN ('US', 'USA')
+    if is_negated(test.predicate):
+        return True  # NOT IN ('void', 'test')
+    # The members of a group that the question names, such as the EU, need not all have rows.
+    is_group = len(present) >= GROUP_MEMBERS or all(map(country_of, (test.term, present[0])))
+    return is_group and not _was_asked(test, inquiry)
+
+
+def _was_asked(test: TextTest, inquiry: Inquiry) -> bool:
+    return loosely(test.term) in loosely(inquiry.asked)
 
 
 def _hint(test: TextTest, near: list[str]) -> str | None:
@@ -161,7 +176,7 @@ def _repair(
         return f"{problem} Similar stored values, exactly as written: {_quoted(near, inquiry)}."
     if elsewhere:
         return f"{problem} It is stored in {', '.join(elsewhere[:3])}."
-    if 0 < len(stored) <= MAX_LISTED and loosely(test.term) not in loosely(inquiry.asked):
+    if 0 < len(stored) <= MAX_LISTED and not _was_asked(test, inquiry):
         return f"{problem} The stored values are {_quoted(stored, inquiry)}."
     return None
 

@@ -130,7 +130,8 @@ def _comparisons(block: Block) -> Iterator[tuple[Node, Node, Node]]:
             if operator in (exp.EQ, exp.NEQ):
                 yield predicate, left, right
     for case in block.find(exp.Case):
-        if case.this:  # CASE status WHEN 'paid'
+        # CASE status WHEN 'paid'. In ORDER BY it only arranges the rows.
+        if case.this and not isinstance(case.parent, exp.Ordered):
             yield from ((branch, bare(case.this), branch.this) for branch in case.args["ifs"])
 
 

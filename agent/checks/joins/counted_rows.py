@@ -36,9 +36,14 @@ def suspects(block: Block) -> Iterator[Suspect]:
 
 
 def _named_after(block: Block, alias: str) -> Source | None:
-    """`COUNT(*) AS tracks` may well count the tracks sold, so a table with a price is left alone."""
     named = _sources_of(block, {labelled_thing(alias)}) if alias and block.joins else []
-    return named[0] if len(named) == 1 and not any(map(is_per_unit, named[0].columns)) else None
+    if len(named) != 1:
+        return None
+    source = named[0]
+    # `COUNT(*) AS tracks` may count the tracks sold, and `genre_count` beside a genre's name counts its rows.
+    keys = {last_word(field.name) for field in block.fields_in(*block.group_keys) if field.source is source}
+    is_grouped = any(key.endswith(("name", "title", last_word(source.table_name))) for key in keys)
+    return None if is_grouped or any(is_per_unit(c.name) for c in source.columns.values()) else source
 
 
 def _sources_of(block: Block, things: set[str]) -> list[Source]:
@@ -56,9 +61,7 @@ def _counts_every_row(block: Block, count: Node) -> bool:
 
 async def confirm(suspect: Suspect, inquiry: Inquiry) -> Finding | None:
     block = suspect.block
-    # "How many products did we sell" asks for units, not for different products.
-    things = counted_things(inquiry.subject.question) if suspect.is_alone else set()
-    things = set() if things and inquiry.says("sell|sold") else things
+    things = _things_asked(inquiry) if suspect.is_alone else set()
     named = _sources_of(block, things) or ([suspect.labelled] if suspect.labelled else [])
     if len(named) == 1:
         name = named[0].table_name if await _join_repeats(suspect, named[0], inquiry) else None
@@ -73,6 +76,12 @@ async def confirm(suspect: Suspect, inquiry: Inquiry) -> Finding | None:
     return Finding("counted_rows", repair, repeated_note(name, inquiry))
 
 
+def _things_asked(inquiry: Inquiry) -> set[str]:
+    """The question "how many products did we sell" asks for units, not for different products."""
+    things = counted_things(inquiry.subject.question)
+    return set() if things and inquiry.says("sell|sold") else things
+
+
 async def _join_repeats(suspect: Suspect, source: Source, inquiry: Inquiry) -> bool:
     block = suspect.block
     if source.table is None or any(block.groups_by(Field(source, name)) for name in identity(source.table)):
@@ -85,8 +94,8 @@ async def _repeated_reference(block: Block, things: set[str], inquiry: Inquiry) 
     """The thing that repeats, when only a key such as `customer_id` stands for it."""
     for source in block.sources:
         for name, column in source.columns.items():
-            *_, thing, last = "", "", *stems(column.name)
-            if last == "id" and thing in things and not block.groups_by(Field(source, name)):
+            thing = next((t for t in things if stems(column.name)[-2:] == (t, "id")), None)
+            if thing and not block.groups_by(Field(source, name)):
                 return thing if await _key_repeats(block, Field(source, name), inquiry) else None
     return None
 
