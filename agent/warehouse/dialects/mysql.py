@@ -89,7 +89,8 @@ class MySQL(Dialect):
             # At its default of 1,024 characters GROUP_CONCAT would be cut with no sign of it.
             _rows(connection, "SET group_concat_max_len = 2000000")
             _rows(connection, "SET SESSION TRANSACTION READ ONLY")
-        except (pymysql.Error, OSError) as error:  # OSError: a certificate cannot be read
+        # The last two: a certificate cannot be read, or the login method needs a package.
+        except (pymysql.Error, OSError, RuntimeError) as error:
             raise self.down(error.args[-1]) from None
         return connection
 
