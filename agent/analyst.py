@@ -69,7 +69,7 @@ class Analyst:
     async def forget(self, answer_id: str) -> None:
         await self.memory.drop(await self.history.erase_answer(answer_id))
 
-    def for_evaluation(self, leave_out: Callable[[str], bool]) -> "Analyst":
+    def for_evaluation(self, leave_out: Callable[[str], bool]) -> Analyst:
         return replace(self, leave_out=leave_out)
 
     async def _find_answer(self, run: Run) -> Answer:
@@ -116,7 +116,7 @@ class Analyst:
             attempt = await self.querier.attempt(run, replay.draft)
         except QueryError as error:
             if not isinstance(error, QueryTimedOut):
-                await self.gold.review.check_schema(only=replay.gold_id)
+                await self.gold.check_schema(only=replay.gold_id)
                 if self.consultant:
                     return None
             raise

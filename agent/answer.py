@@ -102,6 +102,6 @@ class Written:
     groups: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, answer: Answer) -> "Written":
+    def of(cls, answer: Answer) -> Written:
         same = {field.name: getattr(answer, field.name) for field in fields(cls) if field.name != "drafts"}
         return cls(answer.held or tuple(part.draft for part in answer.parts), **same)

@@ -34,7 +34,7 @@ class Turn:
     groups: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, question: Question, answer: Answer) -> "Turn":
+    def of(cls, question: Question, answer: Answer) -> Turn:
         return cls(
             id=answer.id,
             question=question.text,

@@ -96,7 +96,7 @@ def _find_periods(calendar: Calendar, text: str, today: date) -> list[Period]:
                 continue
             try:
                 found.append(replace(read(match, calendar, today), text=match[0], span=match.span()))
-            except (ValueError, OverflowError):  # 31 February, or the last 9,999 years
+            except ValueError, OverflowError:  # 31 February, or the last 9,999 years
                 continue
     return sorted(found, key=lambda period: period.span)
 

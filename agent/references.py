@@ -34,7 +34,7 @@ def bind_cells(sql: str, answers: Mapping[str, Answer], literal: Callable[[str],
             if row < 0:
                 return STRING.findall(shown.draft.sql[column:])[0]
             return literal(str(shown.result.rows[row][column]))
-        except (KeyError, IndexError):
+        except KeyError, IndexError:
             raise QueryError(f"{reference[0]} refers to no cell that was shown.") from None
 
     return REFERENCE.sub(value_of, sql)

@@ -132,7 +132,7 @@ def _add_events_route(http: FastAPI, bolt: AsyncApp) -> None:
     async def events(request: Request) -> Response:
         try:
             return await handler.handle(request)
-        except (ValueError, AttributeError, TypeError, RecursionError):  # Bolt parses before it verifies
+        except ValueError, AttributeError, TypeError, RecursionError:  # Bolt parses before it verifies
             return Response("This is not a Slack event.", 400)
 
     http.add_route("/slack/events", events, methods=["POST"])

@@ -76,7 +76,7 @@ class Server:
             try:
                 self.probe()
                 return
-            except (OSError, psycopg.OperationalError):
+            except OSError, psycopg.OperationalError:
                 time.sleep(0.05)
         self.process.kill()
         raise RuntimeError(f"{self.command[0]} did not start:\n{log.read_text()}")
@@ -87,7 +87,7 @@ class Server:
         self.process.wait()
 
     @contextmanager
-    def running(self) -> Iterator["Server"]:
+    def running(self) -> Iterator[Server]:
         self.start()
         try:
             yield self

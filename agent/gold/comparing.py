@@ -74,7 +74,7 @@ def _plain(value: object) -> Cell:
 def _candidates(column: Cells, given: Sequence[Cells], ordered: bool) -> list[int]:
     arrange = list if ordered else lambda cells: sorted(cells, key=_order)
     wanted = arrange(column)
-    return [i for i, other in enumerate(given) if all(map(_equal, wanted, arrange(other)))]
+    return [i for i, other in enumerate(given) if all(map(_equal, wanted, arrange(other), strict=True))]
 
 
 def _pairings(choices: Sequence[Sequence[int]], taken: tuple[int, ...] = ()) -> Iterator[tuple[int, ...]]:

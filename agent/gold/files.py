@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from dateutil.parser import parse
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -16,7 +16,6 @@ from agent.gold.entries import Entry, Status
 from agent.gold.importing import VerifiedQuery
 from agent.knowledge.sheets import BadFile, Columns, column_named, read_sheet, read_text, write_sheet
 
-Model = TypeVar("Model", bound=BaseModel)
 FIELDS = ("question", "sql", "headline", "chart", "asked_on", "language", "status")
 COLUMNS: Columns = dict.fromkeys(FIELDS, ()) | {"question": ("prompt",), "sql": ("query", "sql query")}
 BETWEEN_VALUES = re.compile(r"[\s,]*")
@@ -30,7 +29,7 @@ def _day(value: object) -> date:
         one = parse(text, dayfirst=day_first, default=datetime(2000, 1, 1))
         if one.date() == parse(text, default=datetime(2001, 3, 3)).date():
             return one.date()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         pass
     raise ValueError(f"write the date {value} with the year first, as in 2025-03-31")
 
@@ -71,7 +70,9 @@ def write_gold_file(entries: Sequence[Entry], suffix: str) -> str:
     return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
 
 
-def read_records(path: Path, model: type[Model], columns: Columns) -> Iterator[tuple[int, Model]]:
+def read_records[Model: BaseModel](
+    path: Path, model: type[Model], columns: Columns
+) -> Iterator[tuple[int, Model]]:
     """Each record with the line that it starts on. A blank or null field counts as left out."""
     for line, fields in _read_fields(path, columns):
         try:

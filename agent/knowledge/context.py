@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import TypeVar
 
 from agent.knowledge.documents import Passage
 from agent.knowledge.examples import Example
@@ -14,8 +13,6 @@ from agent.knowledge.terms import Term
 from agent.knowledge.values.lookup import ValueMatch
 from agent.knowledge.view import View
 from agent.warehouse.catalog import Table
-
-T = TypeVar("T")
 
 EXTRAS_SHARE = 0.4  # of the budget, when tables are competing for it
 COLUMNS_SHARE = 0.8  # of what the extras leave
@@ -104,7 +101,7 @@ def fit(view: View, question: str, found: Found, budget: int, version: int) -> C
     )
 
 
-def _extras(found: Found, value_lines: Sequence[str], purse: "_Purse") -> _Extras:
+def _extras(found: Found, value_lines: Sequence[str], purse: _Purse) -> _Extras:
     """The best of each kind comes before the second best of any."""
     # An answer that ignores these two is wrong, so they go in at any price.
     purse.take("preferences", found.preferences, "- {}".format, regardless=True)
@@ -154,7 +151,7 @@ class _Purse:
         self._characters, self.spent = characters, 0
         self._opened: set[str] = set()
 
-    def take(
+    def take[T](
         self, section: str, items: Iterable[T], text: Callable[[T], str], regardless: bool = False
     ) -> tuple[T, ...]:
         taken = []

@@ -50,7 +50,7 @@ class PassageSet:
         self.corpus = Corpus("passage", [without_contacts(passage.searched) for passage in found])
 
     @cached_property
-    def index(self) -> "KeywordIndex":
+    def index(self) -> KeywordIndex:
         from agent.knowledge.keywords import KeywordIndex
 
         return KeywordIndex([keywords(passage.searched) for passage in self.passages])

@@ -37,7 +37,7 @@ class Embedder:
         """Whether `embed` can be called now. With `wait`, a download must finish, or it raises."""
         return False
 
-    async def embed(self, texts: Sequence[str]) -> "np.ndarray":
+    async def embed(self, texts: Sequence[str]) -> np.ndarray:
         """One row of unit length for each text."""
         raise EmbeddingFailed("Embeddings are off.")
 
@@ -60,7 +60,7 @@ class LocalEmbedder(Embedder):
                 raise EmbeddingFailed(f"The embedding model {self.name} could not be downloaded or loaded.")
         return self._model is not None
 
-    async def embed(self, texts: Sequence[str]) -> "np.ndarray":
+    async def embed(self, texts: Sequence[str]) -> np.ndarray:
         cut = [text[:MAX_CHARACTERS] for text in texts]
         # In a batch, each text is padded to the longest, and an 8-bit model's vectors vary with the others.
         return await asyncio.to_thread(lambda: _unit_rows(list(self._model.embed(cut, batch_size=1))))
@@ -95,7 +95,7 @@ class RemoteEmbedder(Embedder):
     async def ready(self, wait: bool = False) -> bool:
         return wait or time.monotonic() >= self._retry_at
 
-    async def embed(self, texts: Sequence[str]) -> "np.ndarray":
+    async def embed(self, texts: Sequence[str]) -> np.ndarray:
         import aiohttp
 
         body = {"model": self.name, "input": [t[:MAX_CHARACTERS] for t in texts], "encoding_format": "float"}
@@ -151,7 +151,7 @@ def _open_model(name: str, download: bool) -> Any:
     return _opened[name]
 
 
-def _unit_rows(vectors: Sequence[Any]) -> "np.ndarray":
+def _unit_rows(vectors: Sequence[Any]) -> np.ndarray:
     import numpy as np
 
     matrix = np.array(vectors, dtype=np.float32)

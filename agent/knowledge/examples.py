@@ -50,7 +50,7 @@ class ExampleSet:
         return equalities_in((example.sql for example in self.examples), self._dialect)
 
     @cached_property
-    def index(self) -> "KeywordIndex":
+    def index(self) -> KeywordIndex:
         from agent.knowledge.keywords import KeywordIndex
 
         return KeywordIndex([keywords(example.question) for example in self.examples])
@@ -70,7 +70,7 @@ class ExampleSet:
         return self._corpora[strict]
 
     def similar(
-        self, view: View, question: str, cosines: "np.ndarray | None", leave_out: LeaveOut | None
+        self, view: View, question: str, cosines: np.ndarray | None, leave_out: LeaveOut | None
     ) -> list[Example]:
         ranked = (self.examples[position] for position in self._ranked(question, cosines))
         wanted = (example for example in ranked if not (leave_out and leave_out(example.question)))
@@ -81,7 +81,7 @@ class ExampleSet:
                 break
         return list(by_sql.values())
 
-    def _ranked(self, question: str, cosines: "np.ndarray | None") -> list[int]:
+    def _ranked(self, question: str, cosines: np.ndarray | None) -> list[int]:
         from agent.knowledge.keywords import top
 
         candidates = self.index.best(keywords(question), CANDIDATES)

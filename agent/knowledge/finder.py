@@ -43,8 +43,8 @@ class Inquiry:
 
 @dataclass(frozen=True)
 class _Meaning:
-    question: "np.ndarray | None" = None
-    words: Sequence["np.ndarray"] = ()  # of those that no table has
+    question: np.ndarray | None = None
+    words: Sequence[np.ndarray] = ()  # of those that no table has
     ranks_tables: bool = False
 
 
@@ -104,7 +104,7 @@ class Finder:
 
     async def _clues(
         self, text: str, meaning: _Meaning, values: Sequence[ValueMatch], hints: Mapping[str, float]
-    ) -> "Clues":
+    ) -> Clues:
         from agent.knowledge.tables.ranking import Clues
 
         index, similarities = self.view.visible.index, self._vectors.similarities

@@ -92,7 +92,7 @@ def _screened(visible: Visible, term: Term) -> Shown | None:
     try:
         resolved = visible.resolver.resolve(term.sql)
         query = visible.check(resolved.query)
-    except (BadTerm, QueryError):
+    except BadTerm, QueryError:
         return None  # about something that is hidden, or gone
     withheld = visible.screen.withheld_literals(query.tree, resolved.tables, query.personal)
     if any(node.comments for node in query.tree.walk()):

@@ -2,14 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Generic, TypeVar
 
 from agent.store.database import Store
 
-T = TypeVar("T")
 
-
-class Topic(Generic[T]):
+class Topic[T]:
     """Loaded again whenever any process has bumped its version."""
 
     def __init__(self, store: Store, name: str, load: Callable[[], Awaitable[T]], empty: T) -> None:

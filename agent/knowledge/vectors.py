@@ -41,7 +41,7 @@ class Corpus:
     embedded: bool = False
     matrix: Any = None
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
-    filling: "asyncio.Task[Any] | None" = None
+    filling: asyncio.Task[Any] | None = None
 
     @cached_property
     def digests(self) -> list[str]:
@@ -60,7 +60,7 @@ class Vectors:
         self._filling = asyncio.Lock()
         self._lately: dict[str, np.ndarray] = {}
 
-    async def of(self, texts: Sequence[str]) -> dict[str, "np.ndarray"]:
+    async def of(self, texts: Sequence[str]) -> dict[str, np.ndarray]:
         """The vectors of a question and some of its words, as far as they can be had just now."""
         vectors = {text: self._lately[text] for text in texts if text in self._lately}
         if new := [text for text in dict.fromkeys(texts) if text.strip() and text not in vectors]:
@@ -70,11 +70,11 @@ class Vectors:
             self._lately |= vectors
         return vectors
 
-    async def similarities(self, corpus: Corpus, question: "np.ndarray | None") -> "np.ndarray | None":
+    async def similarities(self, corpus: Corpus, question: np.ndarray | None) -> np.ndarray | None:
         """The cosine to each text, or None while they are not all embedded."""
         return _cosines(corpus, question) if question is not None and await self._is_ready(corpus) else None
 
-    async def nearest(self, corpus: Corpus, question: "np.ndarray | None") -> dict[int, float]:
+    async def nearest(self, corpus: Corpus, question: np.ndarray | None) -> dict[int, float]:
         """The positions of the nearest texts with their cosines, nearest first."""
         from agent.knowledge.keywords import top
 
@@ -123,7 +123,7 @@ class Vectors:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    async def _attempt(self, texts: Sequence[str]) -> Iterable["np.ndarray"]:
+    async def _attempt(self, texts: Sequence[str]) -> Iterable[np.ndarray]:
         try:
             return await self._embedder.embed(texts) if await self._embedder.ready() else ()
         except EmbeddingFailed as error:
@@ -181,7 +181,7 @@ class Vectors:
         if self._store.is_postgres and kind in SEARCHED_IN_POSTGRES and 0 < dimensions <= MAX_HNSW_DIMENSIONS:
             await self._add_hnsw(kind, dimensions)
 
-    async def _save(self, kind: Kind, keys: Collection[str], matrix: "np.ndarray") -> None:
+    async def _save(self, kind: Kind, keys: Collection[str], matrix: np.ndarray) -> None:
         vectors = matrix.tolist() if self._store.is_postgres else [row.tobytes() for row in matrix]
         rows = [
             {"model": self._model, "kind": kind, "digest": key, "vector": vector}
@@ -201,7 +201,7 @@ class Vectors:
             )
             await db.exec_driver_sql(f"ANALYZE {embeddings.name} (model, kind)")
 
-    async def _load(self, corpus: Corpus) -> "np.ndarray | None":
+    async def _load(self, corpus: Corpus) -> np.ndarray | None:
         import numpy as np
 
         # pgvector's binary form, four bytes of header and big-endian floats, loads far faster than its text.
@@ -232,12 +232,12 @@ def most_relevant(scores: Mapping[int, tuple[float, float]]) -> list[int]:
     return sorted(relevant, key=lambda position: -sum(scores[position]))
 
 
-def _cosines(corpus: Corpus, vector: "np.ndarray") -> "np.ndarray":
+def _cosines(corpus: Corpus, vector: np.ndarray) -> np.ndarray:
     import numpy as np
 
     # einsum stays on this thread; a matrix product wakes a pool of them, which then spins.
     return np.einsum("ij,j->i", corpus.matrix, vector)
 
 
-def _text(vector: "np.ndarray") -> str:
+def _text(vector: np.ndarray) -> str:
     return "[" + ",".join(f"{number:.5f}" for number in vector.tolist()) + "]"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from agent.knowledge.annotations import ByTable, annotate
 from agent.knowledge.screen import Screen, holds_contact
@@ -24,8 +24,6 @@ if TYPE_CHECKING:
     from agent.knowledge.tables.index import TableIndex
     from agent.knowledge.tables.ranking import Ranker
 
-T = TypeVar("T")
-Item = TypeVar("Item", bound=Hashable)
 
 MAX_MATCHES = 30
 MAX_VIEWS = 32
@@ -52,14 +50,14 @@ class Visible:
         named = (column for column in columns if column.name.lower() == name.lower())
         return next((self._screened_column(table_key, column) for column in named), None)
 
-    def shown(self, item: Item, screen: Callable[["Visible", Item], T]) -> T:
+    def shown[Item: Hashable, T](self, item: Item, screen: Callable[[Visible, Item], T]) -> T:
         """What may be shown of a term or an example. Its SQL is parsed to tell, so the verdict is kept."""
         if item not in self._shown:
             self._shown[item] = screen(self, item)
         return self._shown[item]
 
     @cached_property
-    def index(self) -> "TableIndex":
+    def index(self) -> TableIndex:
         from agent.knowledge.tables.index import TableIndex
 
         return TableIndex(list(self.tables.values()))
@@ -131,7 +129,7 @@ class View:
         return find_joins(self.tables, taught, self.equalities)
 
     @cached_property
-    def ranker(self) -> "Ranker":
+    def ranker(self) -> Ranker:
         from agent.knowledge.tables.ranking import Ranker
 
         return Ranker(self.visible.index, self.joins, self._empty_tables())

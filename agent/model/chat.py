@@ -25,7 +25,7 @@ class ModelSettings:
     extra_body: Mapping[str, Any] = field(default_factory=dict)
 
 
-def make_chat_model(settings: ModelSettings, retries: int = 2, http_client: Any = None) -> "ChatOpenAI":
+def make_chat_model(settings: ModelSettings, retries: int = 2, http_client: Any = None) -> ChatOpenAI:
     from langchain_openai import ChatOpenAI
     from pydantic import SecretStr
 

@@ -41,12 +41,12 @@ class Consultant:
     meter: Meter
     cache: Cache | None  # for reusing SQL
 
-    async def warm_up(self) -> "Loop":
+    async def warm_up(self) -> Loop:
         """Importing LangChain takes seconds, which the event loop cannot spare."""
         return vars(self).get("_loop") or await asyncio.to_thread(lambda: self._loop)
 
     @cached_property
-    def _loop(self) -> "Loop":
+    def _loop(self) -> Loop:
         from agent.model.loop import Loop
 
         return Loop(self.model, self.fallback)

@@ -68,7 +68,7 @@ def _bare_statements(text: str) -> list[str]:
 def _written_call(text: str) -> tuple[str, dict[str, Any]] | None:
     try:
         written = json.loads(text[text.find("{") : text.rfind("}") + 1])
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     arguments = written.get("arguments", written.get("parameters"))
     if isinstance(arguments, dict):

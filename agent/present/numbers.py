@@ -47,7 +47,7 @@ class Style:
     language: str = "en"
     currency: str | None = None  # an ISO 4217 code
 
-    def for_result(self, result: Result) -> "Style":
+    def for_result(self, result: Result) -> Style:
         """Rows that name their currency, or were chosen by it, are not known to be in the team's."""
         sql = result.sql.upper()
         may_differ = self.currency and self.currency.upper() not in sql and _READS_A_CURRENCY.search(sql)
@@ -135,7 +135,7 @@ def format_interval(interval: timedelta) -> str:
 def locale_of(language: str) -> Locale:
     try:
         return Locale.parse(language.replace("-", "_"))
-    except (ValueError, UnknownLocaleError):
+    except ValueError, UnknownLocaleError:
         return Locale("en")
 
 

@@ -29,7 +29,7 @@ class _Column:
     cells: Sequence[str]
     numeric: bool
 
-    def shortened(self, length: int) -> "_Column":
+    def shortened(self, length: int) -> _Column:
         cells = self.cells if self.numeric else [shorten(cell, length) for cell in self.cells]
         return _Column(self.header, cells, self.numeric)
 

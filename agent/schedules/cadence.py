@@ -34,7 +34,7 @@ class Cadence:
         moments = (wall.replace(tzinfo=zone).astimezone(UTC) for wall in walls)
         return next(candidate for candidate in moments if candidate > moment)
 
-    def starting(self, moment: datetime) -> "Cadence":
+    def starting(self, moment: datetime) -> Cadence:
         """Every second Monday begins with the next Monday."""
         return replace(self, since=self.day_of(replace(self, interval=1).next_after(moment)))
 

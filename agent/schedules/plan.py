@@ -32,7 +32,7 @@ class Plan:
         periods = (window.on(today, calendar) for query in self.queries for window in query.windows)
         return [period for period in periods if period.start <= today < period.end and not period.rolling]
 
-    def does_the_same_as(self, other: "Plan") -> bool:
+    def does_the_same_as(self, other: Plan) -> bool:
         def essence(plan: Plan) -> object:
             sql = [query.draft.sql for query in plan.queries]
             return sql, plan.cadence, plan.condition, plan.export
@@ -43,7 +43,7 @@ class Plan:
         return _adapter().dump_json(self).decode()
 
     @staticmethod
-    def from_json(text: str) -> "Plan":
+    def from_json(text: str) -> Plan:
         return _adapter().validate_json(text)
 
 

@@ -2,13 +2,9 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import Generic, TypeVar
-
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 
-class Batch(Generic[Item, Outcome]):
+class Batch[Item, Outcome]:
     """A call on its own leaves at once. Those that come while a trip is under way share the next one."""
 
     def __init__(self, send: Callable[[list[Item]], Awaitable[Outcome]]) -> None:

@@ -33,7 +33,7 @@ class Cache:
         self._stack = AsyncExitStack()
         self._trips = Batch(self._send)
 
-    async def docket(self) -> "Docket":
+    async def docket(self) -> Docket:
         async with self._opening:
             if self._docket is None:
                 from docket import Docket

@@ -7,11 +7,9 @@ leave a task waiting for a thread that has ended, so that the process never exit
 import asyncio
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
-
-T = TypeVar("T")
 
 
 class _Connection(AsyncConnection):
@@ -32,7 +30,7 @@ async def connect_uninterrupted(engine: AsyncEngine) -> AsyncIterator[AsyncConne
             await _to_its_end(db.close())
 
 
-async def _to_its_end(call: Coroutine[Any, Any, T]) -> T:
+async def _to_its_end[T](call: Coroutine[Any, Any, T]) -> T:
     task = asyncio.create_task(call)
     try:
         return await asyncio.shield(task)

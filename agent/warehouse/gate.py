@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import structlog
 
@@ -27,7 +27,6 @@ from agent.warehouse.rules import PolicyRules
 __all__ = ["Access", "Limits", "Query", "Warehouse"]
 
 log = structlog.get_logger()
-T = TypeVar("T")
 CATALOG_TIMEOUT_SECONDS = 300
 CATALOG_FRESH_SECONDS = 300
 CHECKED_QUERIES_KEPT = 512
@@ -110,7 +109,7 @@ class Warehouse:
 
         return await self._through_gate(sql, access, fetch, timeout_seconds, time_zone)
 
-    async def stream(
+    async def stream[T](
         self,
         sql: str,
         access: Access,
@@ -177,7 +176,7 @@ class Warehouse:
         policy.access(frozenset())  # off the event loop, since it walks every table
         return policy
 
-    async def _through_gate(
+    async def _through_gate[T](
         self,
         sql: str,
         access: Access,

@@ -6,19 +6,18 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import structlog
 
 from agent.warehouse.dialects.base import ConnectionLost, Dialect, EngineError
 
 log = structlog.get_logger()
-T = TypeVar("T")
 CANCEL_AGAIN_SECONDS = 0.1
 GRACE_SECONDS = 10  # a server that ignores a cancellation for this long is taken to be down
 
 
-class _Job(Generic[T]):
+class _Job[T]:
     def __init__(self, work: Callable[[Any], T], dialect: Dialect) -> None:
         self._work, self._dialect = work, dialect
         self._lock = threading.Lock()
@@ -61,7 +60,7 @@ class Pool:
         self._idle: deque[Any] = deque()
         self._jobs: set[_Job] = set()
 
-    async def run(self, work: Callable[[Any], T], timeout_seconds: float) -> T:
+    async def run[T](self, work: Callable[[Any], T], timeout_seconds: float) -> T:
         """The time limit starts when the work does, not while it waits for its turn."""
         loop, job = asyncio.get_running_loop(), _Job(work, self._dialect)
         patience = asyncio.timeout(None)
@@ -95,7 +94,7 @@ class Pool:
         await asyncio.to_thread(threads.shutdown)
         self._drop_idle()
 
-    def _run(self, job: _Job[T], on_start: Callable[[], object]) -> T:
+    def _run[T](self, job: _Job[T], on_start: Callable[[], object]) -> T:
         on_start()
         if (connection := self._take_idle()) is not None:
             try:
@@ -107,7 +106,7 @@ class Pool:
         except ConnectionLost as error:
             raise self._dialect.down("The connection was lost.") from error
 
-    def _run_on(self, connection: Any, job: _Job[T]) -> T:
+    def _run_on[T](self, connection: Any, job: _Job[T]) -> T:
         try:
             return job.run_on(connection)
         finally:

@@ -37,7 +37,7 @@ def ask(
     if save and save.suffix.lower() not in (".csv", ".xlsx", ".png"):
         raise typer.BadParameter("must end in .csv, .xlsx or .png", param_hint="--save")
 
-    async def command(tally: "Tally") -> "Answer":
+    async def command(tally: Tally) -> Answer:
         asker = _asker(tally, user)
         answer = await tally.analyst.answer(question_from("cli", question, asker, session))
         if as_json:
@@ -58,7 +58,7 @@ def chat(user: User = "") -> None:
     from agent.question import Question, new_id
     from bot.terminal import print_answer
 
-    async def command(tally: "Tally") -> None:
+    async def command(tally: Tally) -> None:
         session, last = new_id(), None
         while (line := _read_line()) is not None:
             if not line:
@@ -73,7 +73,7 @@ def chat(user: User = "") -> None:
     run(command)
 
 
-def _asker(tally: "Tally", user: str) -> "Asker":
+def _asker(tally: Tally, user: str) -> Asker:
     from agent.question import Asker
 
     return Asker(user, time_zone=tally.team.time_zone)
@@ -86,13 +86,13 @@ def _read_line() -> str | None:
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         return input("> ").strip()
-    except (EOFError, KeyboardInterrupt):
+    except EOFError, KeyboardInterrupt:
         return None
     finally:
         signal.signal(signal.SIGINT, previous)
 
 
-async def _save(tally: "Tally", answer: "Answer", asker: "Asker", path: Path) -> None:
+async def _save(tally: Tally, answer: Answer, asker: Asker, path: Path) -> None:
     if not answer.parts:
         raise TallyError(f"There is no result to write to {path}.")
     for number, part in enumerate(answer.parts, 1):
@@ -106,7 +106,7 @@ async def _save(tally: "Tally", answer: "Answer", asker: "Asker", path: Path) ->
             raise TallyError(f"{target} cannot be written: {error.strerror}.") from error
 
 
-async def _save_chart(tally: "Tally", answer: "Answer", part: "Part", path: Path) -> None:
+async def _save_chart(tally: Tally, answer: Answer, part: Part, path: Path) -> None:
 
     from agent.present.charts import draw_chart, plan_chart
     from agent.present.numbers import Style
@@ -117,7 +117,7 @@ async def _save_chart(tally: "Tally", answer: "Answer", part: "Part", path: Path
     path.write_bytes(await draw_chart(plan))
 
 
-async def _save_rows(tally: "Tally", asker: "Asker", part: "Part", path: Path) -> None:
+async def _save_rows(tally: Tally, asker: Asker, part: Part, path: Path) -> None:
     import shutil
 
     from agent.present.exports import export

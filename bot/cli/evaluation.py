@@ -45,7 +45,7 @@ def evaluate(
 
     wanted = " ".join(ids or ()).replace(",", " ").split()
 
-    async def examine(tally: "Tally") -> dict[str, Any]:
+    async def examine(tally: Tally) -> dict[str, Any]:
         setup = _setup(tally, file, user, hints)
         asker = Asker(user, time_zone=tally.team.time_zone)
         known = read_cases(file) if file else []
@@ -63,7 +63,7 @@ def evaluate(
 
 
 @contextmanager
-def _progress(total: int) -> Iterator[Callable[["Outcome"], None]]:
+def _progress(total: int) -> Iterator[Callable[[Outcome], None]]:
     """A bar in a terminal. A log gets a line for each question, which also outlives an interrupted run."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
@@ -79,7 +79,7 @@ def _progress(total: int) -> Iterator[Callable[["Outcome"], None]]:
         yield lambda _: bar.advance(task)
 
 
-def _setup(tally: "Tally", file: Path | None, user: str, hints: bool) -> "Setup":
+def _setup(tally: Tally, file: Path | None, user: str, hints: bool) -> Setup:
     from agent.gold.evaluation.report import Setup
 
     if not (consultant := tally.analyst.consultant):

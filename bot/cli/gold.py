@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -22,7 +22,6 @@ gold = typer.Typer(help="Review rated answers, and keep the verified queries.", 
 app.add_typer(gold, name="gold")
 app.command("eval")(evaluation.evaluate)
 
-T = TypeVar("T")
 Id = Annotated[str, typer.Argument(help="From `tally gold list` or `tally gold queue`.")]
 Ids = Annotated[list[str], typer.Argument(help="From `tally gold list` or `tally gold queue`.")]
 LISTED = ("id", "question", "sql", "status", "up", "down")
@@ -156,7 +155,7 @@ def undo(entry_id: Id) -> None:
 def check(as_json: Json = False) -> None:
     """Suspend verified queries that no longer run, and restore those that do. Exits 1 if any is suspended."""
 
-    async def suspended(tally: "Tally") -> list[dict[str, Any]]:
+    async def suspended(tally: Tally) -> list[dict[str, Any]]:
         await tally.gold.check_everything()
         return [asdict(item) for item in await _listing(tally) if item.status == "suspended"]
 
@@ -177,16 +176,16 @@ def adopt(
     typer.echo(f"Entries adopted: {moved:,}.")
 
 
-async def _listing(tally: "Tally") -> list["Item"]:
+async def _listing(tally: Tally) -> list[Item]:
     if news := await tally.gold.left_behind():
         typer.echo(news, err=True)
     return await tally.gold.queue.listing()
 
 
-def _with_catalog(command: Callable[["Tally"], Awaitable[T]]) -> T:
+def _with_catalog[T](command: Callable[[Tally], Awaitable[T]]) -> T:
     """Review needs the warehouse's catalog, and not the index."""
 
-    async def prepared(tally: "Tally") -> T:
+    async def prepared(tally: Tally) -> T:
         await tally.warehouse.refresh()
         return await command(tally)
 
@@ -194,7 +193,7 @@ def _with_catalog(command: Callable[["Tally"], Awaitable[T]]) -> T:
 
 
 def _rule_on(entry_ids: Sequence[str], *, approve: bool) -> None:
-    async def rule(tally: "Tally") -> None:
+    async def rule(tally: Tally) -> None:
         glossary, review = tally.knowledge.glossary, tally.gold.review
         terms = {proposal.id for proposal in await glossary.proposals()}
         for entry_id in entry_ids:
@@ -207,13 +206,13 @@ def _rule_on(entry_ids: Sequence[str], *, approve: bool) -> None:
     _with_catalog(rule)
 
 
-def _announce(ruling: "Ruling") -> None:
+def _announce(ruling: Ruling) -> None:
     typer.echo(f"{ruling.entry.id} is {ruling.entry.status.replace('candidate', 'a candidate')}.")
     if ruling.wrong_answers:
         typer.echo(f"These answers used the wrong SQL: {', '.join(ruling.wrong_answers)}")
 
 
-async def _details(tally: "Tally", entry_id: str) -> dict[str, Any]:
+async def _details(tally: Tally, entry_id: str) -> dict[str, Any]:
     entry = await tally.gold.review.get(entry_id)
     item = await tally.gold.queue.item(entry_id)
     rating = {name: getattr(item, name) for name in RATING if item}
@@ -221,7 +220,7 @@ async def _details(tally: "Tally", entry_id: str) -> dict[str, Any]:
     return about | {"replays_as": tally.gold.describe_slots(entry)} | rating | await _preview(tally, entry_id)
 
 
-async def _preview(tally: "Tally", entry_id: str) -> dict[str, str]:
+async def _preview(tally: Tally, entry_id: str) -> dict[str, str]:
     from agent.present.numbers import Style
     from agent.present.tables import as_text, lay_out
     from agent.warehouse.errors import QueryError

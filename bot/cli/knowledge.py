@@ -32,7 +32,7 @@ def index(
 ) -> None:
     """Bring the index of tables and values up to date."""
 
-    async def command(tally: "Tally") -> None:
+    async def command(tally: Tally) -> None:
         with progress_bars() as progress:
             report = await tally.knowledge.index(progress, full=full)
         suspended = await tally.gold.check_schema()
@@ -64,7 +64,7 @@ def search(
 ) -> None:
     """Show the tables, values, terms, passages and examples that a question finds."""
 
-    async def command(tally: "Tally") -> dict[str, list[Any]]:
+    async def command(tally: Tally) -> dict[str, list[Any]]:
         return await tally.knowledge.search(query, tally.warehouse.access(frozenset(user or ())), limit)
 
     found = run(command)
@@ -81,7 +81,7 @@ def search(
 def import_glossary(file: Path) -> None:
     """Add the terms of a CSV or YAML file. A term replaces an older one of the same name."""
 
-    async def command(tally: "Tally") -> None:
+    async def command(tally: Tally) -> None:
         await tally.warehouse.refresh()
         report = await tally.knowledge.glossary.import_file(file)
         await _embed(tally)
@@ -100,7 +100,7 @@ def export_glossary(
     """Write the glossary in a form that `import` reads."""
     from agent.knowledge.glossary_files import as_yaml, write_terms
 
-    async def command(tally: "Tally") -> None:
+    async def command(tally: Tally) -> None:
         terms = await tally.knowledge.glossary.all()
         if file:
             write_terms(file, terms)
@@ -125,7 +125,7 @@ def list_glossary(as_json: Json = False) -> None:
 def remove_term(name: str) -> None:
     """Remove a term."""
 
-    async def command(tally: "Tally") -> None:
+    async def command(tally: Tally) -> None:
         if not await tally.knowledge.glossary.remove(name):
             raise TallyError(f"The glossary has no term “{name}”.")
         _say(f"Removed “{name}”.")
@@ -155,7 +155,7 @@ def proposals(as_json: Json = False) -> None:
 def approve(proposal: str) -> None:
     """Put a proposed term into the glossary."""
 
-    async def command(tally: "Tally") -> None:
+    async def command(tally: Tally) -> None:
         await tally.warehouse.refresh()
         _decided("Approved", proposal, await tally.knowledge.glossary.approve(proposal))
 
@@ -166,7 +166,7 @@ def approve(proposal: str) -> None:
 def reject(proposal: str) -> None:
     """Discard a proposed term."""
 
-    async def command(tally: "Tally") -> None:
+    async def command(tally: Tally) -> None:
         _decided("Rejected", proposal, await tally.knowledge.glossary.reject(proposal))
 
     run(command, prepare=False)
@@ -176,7 +176,7 @@ def reject(proposal: str) -> None:
 def import_documents(paths: list[Path]) -> None:
     """Add Markdown and text files, or folders of them. A document replaces an older one of the same name."""
 
-    async def command(tally: "Tally") -> None:
+    async def command(tally: Tally) -> None:
         await tally.warehouse.refresh()
         sizes = await tally.knowledge.documents.import_files(paths)
         embedded = await _embed(tally)
@@ -200,7 +200,7 @@ def list_documents(as_json: Json = False) -> None:
 def remove_document(name: str) -> None:
     """Remove a document."""
 
-    async def command(tally: "Tally") -> None:
+    async def command(tally: Tally) -> None:
         if not await tally.knowledge.documents.remove(name):
             raise TallyError(f"There is no document “{name}”. See `tally docs list`.")
         _say(f"Removed {name}.")
@@ -213,7 +213,7 @@ def import_manifest(manifest: Path) -> None:
     """Take descriptions, relationships and accepted values from dbt's manifest.json."""
     from agent.knowledge.dbt import read_manifest
 
-    async def command(tally: "Tally") -> None:
+    async def command(tally: Tally) -> None:
         project = read_manifest(manifest, await tally.warehouse.refresh())
         notes = project.annotations
         await tally.knowledge.annotations.replace(f"dbt:{project.name}", notes)
@@ -230,7 +230,7 @@ def import_manifest(manifest: Path) -> None:
 
 
 @contextmanager
-def progress_bars() -> Iterator["Progress"]:
+def progress_bars() -> Iterator[Progress]:
     from rich.console import Console
     from rich.progress import Progress, TaskID
 
@@ -250,7 +250,7 @@ def progress_bars() -> Iterator["Progress"]:
             bars.stop()
 
 
-async def _embed(tally: "Tally") -> int:
+async def _embed(tally: Tally) -> int:
     from agent.knowledge.embedding import EmbeddingFailed
 
     try:
@@ -261,13 +261,13 @@ async def _embed(tally: "Tally") -> int:
         return 0
 
 
-def _decided(verdict: str, proposal: str, term: "Term | None") -> None:
+def _decided(verdict: str, proposal: str, term: Term | None) -> None:
     if term is None:
         raise TallyError(f"No proposal has the id {proposal}. See `tally glossary proposals`.")
     _say(f"{verdict} “{term.name}”.")
 
 
-def _term_line(term: "Term") -> str:
+def _term_line(term: Term) -> str:
     from agent.knowledge.context import term_text
 
     return term_text(term).removeprefix("- ")

@@ -18,7 +18,7 @@ app = typer.Typer()
 def trace(answer_id: Annotated[str, typer.Argument(metavar="ID")], as_json: Json = False) -> None:
     """Print how an answer was made: what was retrieved, and each prompt, tool call, query and check."""
 
-    async def command(tally: "Tally") -> dict[str, Any]:
+    async def command(tally: Tally) -> dict[str, Any]:
         answer, steps = await tally.history.get(answer_id), await tally.history.trace(answer_id)
         if not answer:
             raise TallyError(
@@ -53,7 +53,7 @@ def erase(user: Annotated[str, typer.Argument(help="A Slack user id.")]) -> None
     from agent.schedules.timetable import Timetable
     from handlers.inbox.table import Inbox
 
-    async def command(tally: "Tally") -> int:
+    async def command(tally: Tally) -> int:
         await Timetable(tally.store).erase(user)
         await Inbox(tally.store).erase(user)
         await tally.gold.erase(user)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,7 +12,6 @@ from agent.errors import TallyError
 if TYPE_CHECKING:
     from bot.wiring import Tally
 
-T = TypeVar("T")
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -25,7 +24,7 @@ def reporting_errors() -> Iterator[None]:
         raise typer.Exit(1) from error
 
 
-def run(command: Callable[["Tally"], Awaitable[T]], prepare: bool = True) -> T:
+def run[T](command: Callable[[Tally], Awaitable[T]], prepare: bool = True) -> T:
     """Run a command that does its work and exits. `prepare` reads and indexes the warehouse first."""
     import asyncio
 

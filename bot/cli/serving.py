@@ -20,7 +20,7 @@ def serve(
     """Connect to Slack and serve HTTP."""
     from bot.serve import serve_http, serving
 
-    async def main(tally: "Tally") -> None:
+    async def main(tally: Tally) -> None:
         async with serving(tally, worker=worker) as http:
             await serve_http(http, tally.settings.host, tally.settings.port)
 
@@ -35,7 +35,7 @@ def worker() -> None:
     _run_until_stopped(work)
 
 
-def _run_until_stopped(command: Callable[["Tally"], Awaitable[None]]) -> None:
+def _run_until_stopped(command: Callable[[Tally], Awaitable[None]]) -> None:
     import gc
 
     import uvloop

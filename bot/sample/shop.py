@@ -37,7 +37,7 @@ def make_shop(folder: Path, today: date) -> str:
     return sa.URL.create("sqlite", database=str(path)).render_as_string()
 
 
-async def teach(tally: "Tally", today: date | None = None) -> None:
+async def teach(tally: Tally, today: date | None = None) -> None:
     """Add the shop's glossary and verified questions. Its comments are in the database itself."""
     await tally.warehouse.refresh()
     await tally.knowledge.glossary.import_file(HERE / "glossary.yaml")

@@ -41,7 +41,7 @@ async def _calls_tools(model: ModelSettings) -> bool:
     async with chat.root_async_client:
         try:
             reply: Any = await chat.bind_tools([TOOL]).ainvoke(REQUEST)
-        except (openai.BadRequestError, openai.InternalServerError):
+        except openai.BadRequestError, openai.InternalServerError:
             await chat.ainvoke("Say OK.")  # if this works, the tools were what the server refused
             return False
     return any(call["name"] == TOOL["name"] for call in reply.tool_calls)

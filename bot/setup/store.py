@@ -53,6 +53,6 @@ async def check_redis(settings: Settings) -> list[Finding]:
         return [Finding("Redis", "failed", "It refused the user name or password.", REDIS_FIX)]
     except redis.RedisError as error:
         return [Finding("Redis", "failed", f"It cannot be reached ({type(error).__name__}).", REDIS_FIX)]
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return [Finding("Redis", "failed", "REDIS_URL is not a valid URL.", REDIS_FIX)]
     return [Finding("Redis", "ok", "It answers.")]

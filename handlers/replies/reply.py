@@ -44,7 +44,7 @@ class Reply:
             await self._handle()
         except Unwanted:
             return
-        except (SlackDown, StoreDown):
+        except SlackDown, StoreDown:
             raise
         except Exception:
             log.exception("reply_failed")

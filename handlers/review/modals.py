@@ -26,7 +26,7 @@ class Form:
     typed: dict[str, str]
 
     @classmethod
-    def of(cls, body: Json) -> "Form":
+    def of(cls, body: Json) -> Form:
         view = body["view"]
         inputs = view["state"]["values"].items()
         typed = {name: (block[name].get("value") or "").strip() for name, block in inputs}

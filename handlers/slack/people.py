@@ -81,7 +81,7 @@ class People:
         try:
             await self.identify(user_id)
             return user_id in self.team.curators or bool(await self._groups_of(user_id, self._curator_groups))
-        except (NotAdmitted, SlackError):
+        except NotAdmitted, SlackError:
             return False
 
     async def has_outsider(self, user_ids: Collection[str]) -> bool:
@@ -166,5 +166,5 @@ def _person(user: Json, me: Json) -> Person:
 def _known_zone(name: str) -> str | None:
     try:
         return ZoneInfo(name).key
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         return None

@@ -7,7 +7,7 @@ to mean all that it could, which is safe for the guard and too vague for a check
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, wraps
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlglot import exp
 
@@ -15,7 +15,6 @@ from agent.checks.reading.sources import Field, Origin, Source
 from agent.checks.reading.syntax import Node, bare, columns_in, integer_of, limit_of, operands, window_of
 from agent.warehouse.catalog import Table
 
-T = TypeVar("T")
 # Thirty CTEs that each use the one before twice would take 2**30 steps to follow.
 MAX_STEPS = 20_000
 _LEAVES = (exp.Column, exp.Identifier, exp.Literal, exp.TableAlias)
@@ -29,7 +28,7 @@ class Outline:
         self.root = self.block_of(tree)
         self.steps = 0  # into nested blocks, since a check last began
 
-    def _walk(self) -> Iterator["Block"]:
+    def _walk(self) -> Iterator[Block]:
         """The one pass over the tree. It hands each node to the SELECT that it stands in."""
         waiting: list[tuple[Node, Block | None]] = [(self.tree, None)]
         while waiting:
@@ -46,7 +45,7 @@ class Outline:
         if self.steps > MAX_STEPS:
             raise RecursionError("The query is too tangled to follow.")
 
-    def block_of(self, query: Node | None) -> "Block | None":
+    def block_of(self, query: Node | None) -> Block | None:
         while isinstance(query, exp.Subquery):
             query = query.this
         return self._blocks.get(id(query))
@@ -57,7 +56,7 @@ class Outline:
         return min(named, key=lambda t: (t.schema.lower() != schema, t.name != name), default=None)
 
     @cached_property
-    def readers(self) -> "dict[Block | None, list[Block]]":
+    def readers(self) -> dict[Block | None, list[Block]]:
         readers = defaultdict(list)
         for block in self.blocks:
             for inner in {source.inner for source in block.sources}:
@@ -68,7 +67,7 @@ class Outline:
 class Block:
     """One SELECT."""
 
-    def __init__(self, select: exp.Select, outline: Outline, outer: "Block | None") -> None:
+    def __init__(self, select: exp.Select, outline: Outline, outer: Block | None) -> None:
         self.select, self.outline, self.outer = select, outline, outer
         self.joins: list[exp.Join] = select.args.get("joins") or []
         self.where = operands(select.args["where"].this) if select.args.get("where") else []
@@ -96,7 +95,7 @@ class Block:
         """Pieces of the query as text, with commas between them."""
         return ", ".join(node.sql(self.outline.dialect, comments=False) for node in nodes)
 
-    def find(self, *kinds: type[T]) -> list[T]:
+    def find[T](self, *kinds: type[T]) -> list[T]:
         return [node for node in self.nodes if isinstance(node, kinds)]
 
     @cached_property
@@ -147,7 +146,7 @@ class Block:
         return Source(alias, node, table=None if renamed else self.outline.table_of(node))
 
     @property
-    def readers(self) -> "list[Block]":
+    def readers(self) -> list[Block]:
         """The blocks that have this one in their FROM."""
         return self.outline.readers.get(self, [])
 
@@ -175,7 +174,7 @@ class Block:
         field = self.field(node)
         return field.origin if field else None
 
-    def trace(self, node: Node) -> "tuple[Block, Node]":
+    def trace(self, node: Node) -> tuple[Block, Node]:
         """Follow a column down to the block and expression that compute it."""
         field = self.field(node)
         while field and field.source.inner:
@@ -240,7 +239,7 @@ class Block:
                 yield self.lookup(name), Field(source, name)
 
 
-def once_per_block(read: Callable[[Block], T]) -> Callable[[Block], T]:
+def once_per_block[T](read: Callable[[Block], T]) -> Callable[[Block], T]:
     """For a reading that several checks share."""
 
     @wraps(read)

@@ -41,7 +41,7 @@ class Source:
     alias: str
     node: Node
     table: Table | None = None
-    inner: "Block | None" = None
+    inner: Block | None = None
     renamed: tuple[str, ...] = ()  # as in `WITH t(a, b)`
 
     @cached_property
@@ -82,7 +82,7 @@ class Field:
     name: str  # in lower case
 
     @property
-    def below(self) -> "Field | None":
+    def below(self) -> Field | None:
         """The nested block's field that this one passes on unchanged."""
         inner, definition = self.source.inner, self.source.definition(self.name)
         if inner is None:

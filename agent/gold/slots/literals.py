@@ -70,7 +70,7 @@ class Statement:
         self.literals = tuple(self._describe(node) for node in self._nodes if self._is_literal(node))
 
     @classmethod
-    def of(cls, query: Query) -> "Statement":
+    def of(cls, query: Query) -> Statement:
         tables = [query.access.catalog.tables[key] for key in query.tables]
         return cls(query.sql, query.dialect.name, tables, query.tree)
 

@@ -132,7 +132,7 @@ class _Names:
 def _equalities(sql: str, dialect: str) -> tuple[Equality, ...]:
     try:
         tree = sqlglot.parse_one(sql, read=dialect)
-    except (sqlglot.errors.SqlglotError, RecursionError):
+    except sqlglot.errors.SqlglotError, RecursionError:
         return ()
     found = []
     for select in tree.find_all(exp.Select):

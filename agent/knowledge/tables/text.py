@@ -67,7 +67,7 @@ def size(text: str) -> int:
 
 
 class TableText:
-    def __init__(self, view: "View") -> None:
+    def __init__(self, view: View) -> None:
         self._view, self._dialect = view, view.dialect
         self._written: dict[tuple[str, Detail], _Line] = {}
 

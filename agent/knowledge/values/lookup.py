@@ -41,7 +41,7 @@ class ValueIndex:
         self.size = sum(len(sample.values) for columns in samples.values() for sample in columns.values())
 
     @cached_property
-    def lookup(self) -> "Lookup":
+    def lookup(self) -> Lookup:
         """Slow to build for many values, and not needed to replay a verified query."""
         return Lookup(self.samples)
 

@@ -70,7 +70,7 @@ schedule:
     every: {type: string, enum: [minute, hour, day, week, month, quarter, stop], description: for an alert hour unless told}
     interval: {type: integer}
     weekdays: {type: array, items: {type: string}}
-    day: {type: integer, description: of the month; -1 is the last}
+    day: {type: integer, description: "of the month, or with weekdays which of them (1 to 4); -1 is the last"}
     at: {type: string, description: "HH:MM"}
     time_zone: {type: string, description: IANA name if one is named}
     here: {type: boolean, description: to this channel instead of the asker}

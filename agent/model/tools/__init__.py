@@ -12,18 +12,19 @@ from pydantic import ConfigDict, ValidationError, validate_call
 from agent.errors import explain_invalid
 from agent.knowledge.context import Context
 from agent.model.conversation import Conversation
-from agent.model.tools.scheduling import may_schedule, schedule
 from agent.model.tools.answering import answer
 from agent.model.tools.looking_up import describe_tables, find_tables, find_values, run_sql
 from agent.model.tools.remembering import remember
 from agent.model.tools.replying import clarify, reply, show_again
+from agent.model.tools.scheduling import may_schedule, schedule
 from agent.present.text import shorten
 from agent.run import Run
 from agent.store.encoding import storable
 
 RESULT_LENGTH = 12_000
+_validated = validate_call(config=ConfigDict(arbitrary_types_allowed=True))
 TOOLS: dict[str, Callable[..., Awaitable[str]]] = {
-    tool.__name__: validate_call(tool, config=ConfigDict(arbitrary_types_allowed=True))
+    tool.__name__: _validated(tool)
     for tool in (
         answer,
         run_sql,

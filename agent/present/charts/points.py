@@ -26,17 +26,17 @@ class Points:
     series: tuple[Series, ...]
     notes: tuple[str, ...] = ()
 
-    def pick(self, chosen: list[int]) -> "Points":
+    def pick(self, chosen: list[int]) -> Points:
         series = (replace(one, values=tuple(one.values[at] for at in chosen)) for one in self.series)
         return Points(tuple(self.keys[at] for at in chosen), tuple(series), self.notes)
 
-    def noting(self, note: str) -> "Points":
+    def noting(self, note: str) -> Points:
         return replace(self, notes=(*self.notes, note))
 
     def sizes(self) -> list[float]:
         return [sum(series.values[at] or 0 for series in self.series) for at in range(len(self.keys))]
 
-    def largest_first(self) -> "Points":
+    def largest_first(self) -> Points:
         sizes = self.sizes()
         return self.pick(sorted(range(len(sizes)), key=lambda at: -sizes[at]))
 

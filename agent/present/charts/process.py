@@ -36,7 +36,7 @@ def _draw(plan: ChartPlan) -> bytes | None:
             pickle.dump(plan, process.stdin)
             process.stdin.flush()
             return pickle.load(process.stdout)
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except OSError, EOFError, pickle.UnpicklingError:
             _stop(process)
             drawing_process.cache_clear()
     raise TallyError("The chart could not be drawn.")

@@ -41,7 +41,7 @@ class Measure:
     def is_whole(self) -> bool:
         return all(value.is_integer() for value in self.present)
 
-    def shares_axis_with(self, other: "Measure") -> bool:
+    def shares_axis_with(self, other: Measure) -> bool:
         low, high = sorted(max(map(abs, measure.present)) for measure in (self, other))
         alike = self.unit != "plain" or subject(self.name) == subject(other.name)
         alike = alike or (self.is_whole == other.is_whole and self.additive and other.additive)

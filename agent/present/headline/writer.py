@@ -33,7 +33,7 @@ CELLS_NAMED = 4
 class Headline:
     result: Result
     tree: exp.Expr
-    review: "Review"
+    review: Review
     style: Style
     asked: str  # this question and the thread's earlier ones
     evidence: Sequence[str]

@@ -23,7 +23,7 @@ _MODULES = {
 def dialect_for(url: str) -> Dialect:
     try:
         parsed = sa.make_url(url)
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         # The cause would quote the URL, password and all.
         raise TallyError(
             "TALLY_WAREHOUSE_URL is not a database URL such as postgresql://user:password@host/database"

@@ -41,7 +41,7 @@ class _OrText(Loader):
     def load(self, data: Buffer) -> Any:
         try:
             return self._load(data)
-        except (psycopg.DataError, OverflowError):
+        except psycopg.DataError, OverflowError:
             return bytes(data).decode()
 
 
@@ -63,7 +63,7 @@ class _Json(Loader):
     def load(self, data: Buffer) -> Any:
         try:
             return json.loads(bytes(data))
-        except (RecursionError, ValueError):
+        except RecursionError, ValueError:
             return bytes(data).decode()
 
 

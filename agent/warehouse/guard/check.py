@@ -41,7 +41,7 @@ class Query:
         """The query as written, with sqlglot's own nodes for known functions. Do not change it."""
         try:
             return self.dialect.grammar.parser().parse(self.tokens, self.sql)[0] or self._plain_tree()
-        except (SqlglotError, ValueError, IndexError):  # it is stricter about arguments than the engines are
+        except SqlglotError, ValueError, IndexError:  # it is stricter about arguments than the engines are
             return self._plain_tree()
 
     def _plain_tree(self) -> exp.Expr:

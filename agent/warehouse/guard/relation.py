@@ -30,7 +30,7 @@ class Relation:
     ordered: bool = True  # false if the number or order of the columns is not certain
 
     @staticmethod
-    def unknown(fields: Iterable[Field]) -> "Relation":
+    def unknown(fields: Iterable[Field]) -> Relation:
         """Any columns at all, each of which may hold any of these."""
         return Relation((blend(fields),), ordered=False)
 
@@ -50,7 +50,7 @@ class Relation:
         repeated = self._by_name.get(re.sub(r"[:_]\d+$", "", name), [])
         return self._by_name.get(name, []) + self._by_name.get(None, []) + (repeated if repeated[1:] else [])
 
-    def renamed(self, names: Sequence[str]) -> "Relation":
+    def renamed(self, names: Sequence[str]) -> Relation:
         if not names:
             return self
         if not self.ordered or len(names) > len(self.fields):
@@ -59,7 +59,7 @@ class Relation:
         first = (replace(field, name=name) for field, name in zip(self.fields, names, strict=False))
         return Relation((*first, *self.fields[len(names) :]))
 
-    def stacked(self, other: "Relation") -> "Relation":
+    def stacked(self, other: Relation) -> Relation:
         """The result of a set operation."""
         if self.ordered and other.ordered and len(self.fields) == len(other.fields):
             return Relation(

@@ -21,7 +21,7 @@ class Source:
 @dataclass(eq=False)
 class Cte:
     node: exp.CTE
-    scope: "Scope"
+    scope: Scope
     relation: Relation | None = None
     is_being_read: bool = False
     reads_itself: bool = False
@@ -29,14 +29,14 @@ class Cte:
 
 @dataclass(eq=False)
 class Scope:
-    outer: "Scope | None" = None
+    outer: Scope | None = None
     ctes: dict[str, Cte] = field(default_factory=dict)
     sources: list[Source] = field(default_factory=list)
     outputs: dict[str, Field] = field(default_factory=dict)  # aliases, which later clauses may use
     merges_columns: bool = False  # or hides some: USING, NATURAL, a SEMI or bracketed join
     star: Relation = field(default_factory=lambda: Relation(()))
 
-    def chain(self) -> Iterator["Scope"]:
+    def chain(self) -> Iterator[Scope]:
         scope: Scope | None = self
         while scope:
             yield scope

@@ -35,7 +35,7 @@ class Dependencies:
         try:
             statement = parse(sql, self._dialect)
             lineage = Lineage(statement.tree, self._names, self._dialect)
-        except (QueryRefused, RecursionError):
+        except QueryRefused, RecursionError:
             self._add_whole(view, self._functions.tables_read_by(sql) if sql else None)
             return
         if lineage.unknown_tables:
