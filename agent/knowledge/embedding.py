@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import platformdirs
@@ -19,7 +20,8 @@ DEFAULT_REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 DEFAULT_MODEL = f"{DEFAULT_REPOSITORY} (8-bit)"  # it finds as much, in under half of the time
 MAX_CHARACTERS = 1000
 RETRY_SECONDS = 60
-FEW_TEXTS = 9  # a question, and its words that no table has
+MAX_HUB_TIMEOUT_SECONDS = 86_400
+FEW_TEXTS = 9  # a question and its words that no table has, for which an asker is waiting
 
 log = structlog.get_logger()
 
@@ -99,9 +101,7 @@ class RemoteEmbedder(Embedder):
         import aiohttp
 
         body = {"model": self.name, "input": [t[:MAX_CHARACTERS] for t in texts], "encoding_format": "float"}
-        timeout = aiohttp.ClientTimeout(
-            total=5 if len(texts) <= FEW_TEXTS else 60
-        )  # an asker waits for the few
+        timeout = aiohttp.ClientTimeout(total=5 if len(texts) <= FEW_TEXTS else 60)
         try:
             async with (
                 aiohttp.ClientSession(timeout=timeout, raise_for_status=True, trust_env=True) as session,
@@ -127,28 +127,30 @@ def make_embedder(model: str | None, base_url: str | None, api_key: str | None) 
     return RemoteEmbedder(model, base_url, api_key)
 
 
-_opened: dict[str, Any] = {}
-
-
+@cache
 def _open_model(name: str, download: bool) -> Any:
     from fastembed import TextEmbedding
-    from fastembed.common.model_description import ModelSource, PoolingType
+    from huggingface_hub import constants as hub
     from loguru import logger
 
     logger.disable("fastembed")  # it logs an error for a model that is merely not downloaded yet
+    # A timeout that is set to years, to mean "never", overflows the poll in the hub's HTTP client.
+    hub.HF_HUB_ETAG_TIMEOUT = min(hub.HF_HUB_ETAG_TIMEOUT, MAX_HUB_TIMEOUT_SECONDS)
+    _register(name)
+    folder = str(platformdirs.user_cache_path("tally") / "models")
+    # With more threads the runtime spins between questions, on the cores that answer them.
+    return TextEmbedding(name, folder, threads=1, local_files_only=not download)
+
+
+def _register(name: str) -> None:
+    from fastembed import TextEmbedding
+    from fastembed.common.model_description import ModelSource, PoolingType
+
     if name.lower() not in {known["model"].lower() for known in TextEmbedding.list_supported_models()}:
-        repository, file = (
-            (DEFAULT_REPOSITORY, "model_quantized") if name == DEFAULT_MODEL else (name, "model")
-        )
-        source = ModelSource(hf=repository)
+        source, file = (DEFAULT_REPOSITORY, "model_quantized") if name == DEFAULT_MODEL else (name, "model")
         TextEmbedding.add_custom_model(
-            name, PoolingType.MEAN, True, source, dim=0, model_file=f"onnx/{file}.onnx"
+            name, PoolingType.MEAN, True, ModelSource(hf=source), dim=0, model_file=f"onnx/{file}.onnx"
         )
-    if name not in _opened:
-        cache = str(platformdirs.user_cache_path("tally") / "models")
-        # With more threads the runtime spins between questions, on the cores that answer them.
-        _opened[name] = TextEmbedding(name, cache, threads=1, local_files_only=not download)
-    return _opened[name]
 
 
 def _unit_rows(vectors: Sequence[Any]) -> np.ndarray:
