@@ -9,7 +9,7 @@ import yaml
 
 from bot.settings import Settings
 from bot.setup.finding import Finding
-from handlers.slack import SlackDown, SlackError, call_once, open_client
+from handlers.slack.api import SlackDown, SlackError, call_once, open_client
 
 MANIFEST = Path(__file__).parents[1] / "manifest.yaml"
 BOT_TOKEN_FIX = "Set SLACK_BOT_TOKEN to the xoxb- token on the app's Install App page."

@@ -1,3 +1,1 @@
 """What Tally has promised to post, kept until it is done. queue.py puts it in, and runner.py takes it out."""
-
-from handlers.inbox.table import Inbox  # noqa: F401

@@ -1,3 +1,1 @@
 """Calling Slack, and what it says of people and channels. Start at api.py."""
-
-from handlers.slack.api import *  # noqa: F403

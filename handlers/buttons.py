@@ -1,1 +1,0 @@
-from handlers.events.buttons import *  # noqa: F403

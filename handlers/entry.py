@@ -1,1 +1,0 @@
-from handlers.inbox.entry import *  # noqa: F403

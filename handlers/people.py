@@ -1,1 +1,0 @@
-from handlers.slack.people import *  # noqa: F403

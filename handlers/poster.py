@@ -1,1 +1,0 @@
-from handlers.replies.sender import *  # noqa: F403

@@ -1,1 +1,0 @@
-from handlers.events.reactions import *  # noqa: F403
