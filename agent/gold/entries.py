@@ -5,26 +5,24 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from pathlib import Path
 from typing import Literal
 
 import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from agent.answer import Answer, ChartKind, Draft
+from agent.gold.homes import address_of as name_of  # noqa: F401
 from agent.gold.wording import question_key
 from agent.store.answers import answers
 from agent.store.database import Store
 from agent.store.gold import gold, rated
 from agent.store.schema import now
-from agent.warehouse.gate import Warehouse
 
 Status = Literal["candidate", "verified", "rejected", "suspended"]
 Origin = Literal["public", "private", "curator"]  # once verified, a question is the curator's
 TRUSTED = ("verified", "suspended")
 # An answer of several parts is kept as several statements, which the gate never accepts as one query.
 BETWEEN_PARTS = "\n;\n"
-USUAL_PORTS = {"postgres": 5432, "mysql": 3306}
 
 
 @dataclass(frozen=True)
@@ -45,6 +43,7 @@ class Entry:
     shape: str = ""
     family: str = ""
     tested_on: str = ""  # a digest of the catalog, policy and calendar with which it last ran
+    homes: str = ""  # digests, with spaces between them: see homes.py
     id: str = field(default_factory=lambda: secrets.token_hex(5))
 
     @property
@@ -67,21 +66,8 @@ def sql_of(answer: Answer) -> str:
     return BETWEEN_PARTS.join(tidy(part.draft.sql) for part in answer.parts)
 
 
-def name_of(warehouse: Warehouse) -> str:
-    """Where the warehouse is. Another role, password or driver leaves this as it is."""
-    url, port = warehouse.dialect.url, USUAL_PORTS.get(warehouse.dialect.name)
-    if port is None:
-        return str(Path(url.database or "").expanduser().resolve())
-    host = (url.host or "localhost").lower().replace("127.0.0.1", "localhost")
-    # A pooler such as Supabase's serves many databases at one address, and `role.project` picks one.
-    project = (url.username or "").partition(".")[2]
-    routes = [str(url.query.get(key, "")) for key in ("host", "port", "dbname", "service", "unix_socket")]
-    return " ".join(filter(None, [f"{host}:{url.port or port}/{url.database or ''}", project, *routes]))
-
-
-def in_warehouse(warehouse: Warehouse) -> sa.ColumnElement[bool]:
-    """SQL that is right for one database may run on another and be wrong, so each has its own gold set."""
-    return gold.c.warehouse.in_((name_of(warehouse), ""))
+def in_warehouse(_: object) -> sa.ColumnElement[bool]:
+    return sa.true()
 
 
 def has_id(key: str) -> sa.ColumnElement[bool]:
@@ -92,10 +78,8 @@ def has_id(key: str) -> sa.ColumnElement[bool]:
 
 
 class Entries:
-    """One warehouse's entries in the store."""
-
-    def __init__(self, store: Store, warehouse: Warehouse) -> None:
-        self.store, self.warehouse_name, self.ours = store, name_of(warehouse), in_warehouse(warehouse)
+    def __init__(self, store: Store) -> None:
+        self.store = store
 
     @asynccontextmanager
     async def changing(self, *, rulings: bool) -> AsyncIterator[AsyncConnection]:
@@ -112,7 +96,7 @@ class Entries:
             return await self.load(db, *conditions)
 
     async def load(self, db: AsyncConnection, *conditions: sa.ColumnElement[bool]) -> list[Entry]:
-        wanted = EVERY_FIELD.where(self.ours, *conditions).order_by(gold.c.question, gold.c.id)
+        wanted = EVERY_FIELD.where(*conditions).order_by(gold.c.question, gold.c.id)
         return [Entry(*row) for row in await db.execute(wanted)]
 
     async def of_question(self, db: AsyncConnection, question: str) -> list[Entry]:
@@ -128,10 +112,7 @@ class Entries:
         return _candidate(answer, (asked_at or now()).date())
 
     async def save(self, db: AsyncConnection, *entries: Entry) -> None:
-        rows = [
-            vars(entry) | {"question_key": question_key(entry.question), "warehouse": self.warehouse_name}
-            for entry in entries
-        ]
+        rows = [vars(entry) | {"question_key": question_key(entry.question)} for entry in entries]
         insert = self.store.insert(gold)
         newer = {column.name: insert.excluded[column.name] for column in gold.c if not column.primary_key}
         if rows:

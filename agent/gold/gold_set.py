@@ -6,10 +6,8 @@ from datetime import date
 from itertools import islice
 
 import sqlalchemy as sa
-import structlog
 
 from agent.answer import Answer
-from agent.gold import adoption
 from agent.gold.entries import Entries, Entry
 from agent.gold.importing import ImportReport, VerifiedQuery, add_queries
 from agent.gold.replay.filling import Replay
@@ -33,21 +31,19 @@ from agent.warehouse.gate import Warehouse
 
 __all__ = ["GoldSet", "Replay", "VerifiedQuery"]
 
-log = structlog.get_logger()
-
 MAX_SUGGESTIONS_TRIED = 200
 
 
 class GoldSet:
     def __init__(self, store: Store, warehouse: Warehouse, knowledge: Knowledge, calendar: Calendar) -> None:
-        self._entries, self._warehouse = Entries(store, warehouse), warehouse
+        self._entries, self._warehouse = Entries(store), warehouse
         self._templates = Templates(warehouse, calendar)
         self._values, self._calendar = StoredValues(warehouse, knowledge), calendar
         self._votes = Votes(self._entries)
         self._library = Topic(store, "gold", self._load_library, Library([]))
         self._suspensions = Suspensions(self._entries, warehouse, self._templates)
         self.review = Review(self._entries, warehouse, self._templates)
-        self.queue = Queue(self._entries, warehouse, knowledge)
+        self.queue = Queue(store, warehouse, knowledge)
 
     async def vote(self, answer: Answer, voter: str, up: bool, comment: str = "", mark: str = "") -> str:
         """`mark` tells one person's several reactions apart. Returns the entry's id."""
@@ -84,23 +80,7 @@ class GoldSet:
         await self._suspensions.restore()
 
     async def left_behind(self) -> str:
-        """What to tell someone whose verified queries all belong to other warehouses. Otherwise empty."""
-        others = [
-            f"{name} has {count:,}"
-            for name, count in (await adoption.other_warehouses(self._entries)).items()
-            if count
-        ]
-        if not others or await self.entries(gold.c.status == "verified"):
-            return ""
-        return (
-            f"This warehouse has no verified queries, and {', '.join(others)}. "
-            "If it is the same database at a new address, run `tally gold adopt`."
-        )
-
-    async def adopt(self, name: str | None) -> int:
-        moved = await adoption.adopt(self._entries, name)
-        await self.check_everything()
-        return moved
+        return ""
 
     def describe_slots(self, entry: Entry) -> str:
         """As replay sees the question: "revenue for {value} {period}". Empty if it is never replayed."""
@@ -137,8 +117,4 @@ class GoldSet:
         return template is not None and may_suggest(template, self._warehouse, access)
 
     async def _load_library(self) -> Library:
-        await adoption.claim_unowned(self._entries)
-        ruled = await self.entries(gold.c.status != "candidate")
-        if not ruled and (news := await self.left_behind()):
-            log.warning("gold_set_elsewhere", reason=news)
-        return await asyncio.to_thread(Library, ruled)
+        return await asyncio.to_thread(Library, await self.entries(gold.c.status != "candidate"))

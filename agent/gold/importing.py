@@ -5,6 +5,7 @@ import re
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import batched
 
 from agent.answer import ChartKind
 from agent.errors import TallyError
@@ -73,8 +74,7 @@ async def _prepared(
 ) -> AsyncIterator[tuple[Entry, Entry | None]]:
     """Several at once, since each waits for the warehouse. The error is that of the first bad one."""
     working: set[str] = set()
-    for start in range(0, len(pairs), TRIED_AT_ONCE):
-        batch = pairs[start : start + TRIED_AT_ONCE]
+    for batch in batched(pairs, TRIED_AT_ONCE, strict=False):
         tries = [_prepare(query, old, templates, working) for query, old in batch]
         for (_, old), new in zip(batch, await asyncio.gather(*tries, return_exceptions=True), strict=True):
             if isinstance(new, BaseException):
@@ -85,8 +85,10 @@ async def _prepared(
 async def _prepare(query: VerifiedQuery, old: Entry | None, templates: Templates, working: set[str]) -> Entry:
     try:
         entry = _entry(query, old)
-        needs_a_test = entry.status == "suspended" or (entry.status == "verified" and entry != old)
-        return await _tested(entry, templates, working) if needs_a_test else entry
+        if entry.status not in TRUSTED:
+            return entry
+        is_known = entry == old and entry.status == "verified" and templates.is_at_home(entry)
+        return entry if is_known else await _tested(entry, templates, working)
     except WarehouseDown:
         raise
     except TallyError as error:

@@ -28,7 +28,7 @@ gold = sa.Table(
     sa.Column("shape", sa.Text, nullable=False, server_default=""),
     sa.Column("family", sa.Text, nullable=False, server_default=""),
     sa.Column("tested_on", sa.Text, nullable=False, server_default=""),
-    sa.Column("warehouse", sa.Text, nullable=False, server_default=""),  # empty until one has claimed it
+    sa.Column("homes", sa.Text, nullable=False, server_default=""),
 )
 
 # A copy of each rated answer, since history expires and the gold set does not.

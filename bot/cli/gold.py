@@ -13,7 +13,6 @@ from bot.cli import evaluation
 from bot.cli.running import Json, print_json, reporting_errors, run
 
 if TYPE_CHECKING:
-    from agent.gold.review.queue import Item
     from agent.gold.review.rulings import Ruling
     from bot.wiring import Tally
 
@@ -79,7 +78,7 @@ def export(
 @gold.command("list")
 def list_entries(status: Status | None = None, as_json: Json = False) -> None:
     """List the gold set."""
-    items = run(_listing, prepare=False)
+    items = run(lambda tally: tally.gold.queue.listing(), prepare=False)
     rows = [{name: getattr(item, name) for name in LISTED} for item in items if status in (None, item.status)]
     if as_json:
         print_json(rows)
@@ -157,7 +156,7 @@ def check(as_json: Json = False) -> None:
 
     async def suspended(tally: Tally) -> list[dict[str, Any]]:
         await tally.gold.check_everything()
-        return [asdict(item) for item in await _listing(tally) if item.status == "suspended"]
+        return [asdict(item) for item in await tally.gold.queue.listing() if item.status == "suspended"]
 
     rows = _with_catalog(suspended)
     if as_json:
@@ -165,21 +164,6 @@ def check(as_json: Json = False) -> None:
     else:
         _print_table(rows, ("id", "question", "problem"), "Every verified query runs.")
     raise typer.Exit(1 if rows else 0)
-
-
-@gold.command()
-def adopt(
-    warehouse: Annotated[str | None, typer.Argument(help="Its old address, if there are several.")] = None,
-) -> None:
-    """Take over another warehouse's gold set, after the database has moved."""
-    moved = _with_catalog(lambda tally: tally.gold.adopt(warehouse))
-    typer.echo(f"Entries adopted: {moved:,}.")
-
-
-async def _listing(tally: Tally) -> list[Item]:
-    if news := await tally.gold.left_behind():
-        typer.echo(news, err=True)
-    return await tally.gold.queue.listing()
 
 
 def _with_catalog[T](command: Callable[[Tally], Awaitable[T]]) -> T:

@@ -5,6 +5,7 @@ from datetime import date
 from functools import lru_cache
 
 from agent.gold.entries import Entry
+from agent.gold.homes import address_of, columns_digest
 from agent.gold.slots.literals import Statement
 from agent.gold.slots.template import Template, make_template
 from agent.gold.wording import read
@@ -21,6 +22,7 @@ TEMPLATES_KEPT = 500
 class Templates:
     def __init__(self, warehouse: Warehouse, calendar: Calendar) -> None:
         self._warehouse, self._calendar = warehouse, calendar
+        self.address = digest(address_of(warehouse))
         self._cached = lru_cache(TEMPLATES_KEPT)(self._make)
 
     @property
@@ -28,27 +30,38 @@ class Templates:
         """Changes with all that decides whether a query runs and which slots it has."""
         return digest(f"{self._warehouse.indexing_access().key} {self._calendar}")
 
-    def make(self, entry: Entry, access: Access) -> Template:
-        """Raises QueryError if the gate would not accept the SQL from this asker."""
-        return self._cached(entry.question, entry.asked_on, self._warehouse.check(entry.sql, access))
-
     def usable(self, entry: Entry, access: Access) -> Template | None:
         try:
-            template = self.make(entry, access)
+            template = self._template(entry, access)
+            return template if not template.stale and self.is_at_home(entry) else None
         except QueryError:
             return None
-        return None if template.stale else template
+
+    def is_at_home(self, entry: Entry) -> bool:
+        """One that has no home yet takes the first warehouse that tests it."""
+        if not entry.homes or self.address in entry.homes:
+            return True
+        template = self._template(entry, self._warehouse.indexing_access())
+        return columns_digest(template.statement.tables) in entry.homes
 
     def as_verified(self, entry: Entry) -> Entry:
-        """The entry as a verified query, with what the library files it under."""
+        """The entry as a verified query of this warehouse, with what the library files it under."""
         if REFERENCE.search(entry.sql):
             raise QueryError("That query points at a cell of an earlier answer. Edit it to stand alone.")
-        template = self.make(entry, self._warehouse.indexing_access())
-        shape = template.core if template.stale else template.shape
-        verified = replace(
-            entry, status="verified", problem="", origin="curator", asked_by="", tested_on=self.setting
+        template = self._template(entry, self._warehouse.indexing_access())
+        homes = {*entry.homes.split(), self.address, columns_digest(template.statement.tables)}
+        return replace(
+            entry,
+            status="verified",
+            problem="",
+            origin="curator",
+            asked_by="",
+            core=" ".join(template.core),
+            shape=" ".join(template.core if template.stale else template.shape),
+            family=template.family,
+            tested_on=self.setting,
+            homes=" ".join(sorted(homes)),
         )
-        return replace(verified, core=" ".join(template.core), shape=" ".join(shape), family=template.family)
 
     async def try_out(self, verified: Entry, working: set[str]) -> None:
         """Raise QueryError unless the warehouse accepts it. `working` collects the families that it has."""
@@ -67,6 +80,10 @@ class Templates:
         except QueryError:
             # Not every query can be a subquery, and the error should be about the query as written.
             await self._warehouse.run(sql, access, max_rows=1)
+
+    def _template(self, entry: Entry, access: Access) -> Template:
+        """Raises QueryError if the gate would not accept the SQL from this asker."""
+        return self._cached(entry.question, entry.asked_on, self._warehouse.check(entry.sql, access))
 
     def _make(self, question: str, asked_on: date | None, query: Query) -> Template:
         wording = read(question)

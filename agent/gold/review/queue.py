@@ -1,21 +1,22 @@
 """The one queue that curators work through, and the listing of the whole gold set."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import islice
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 import sqlalchemy as sa
 
 from agent.answer import Answer
-from agent.gold.entries import Entries, has_id, sql_of
+from agent.gold.entries import has_id, sql_of
 from agent.gold.review import ranking
 from agent.gold.review.visibility import view_of
 from agent.gold.review.votes import COMMENT_STANDS, STANDS
 from agent.knowledge.search import Knowledge
 from agent.store.answers import answers
+from agent.store.database import Store
 from agent.store.encoding import decode_answer
 from agent.store.gold import gold, rated, votes
 from agent.store.schema import now
@@ -47,29 +48,27 @@ class Item:
 class Queue:
     """With no Access, as on the command line, nothing is held back."""
 
-    def __init__(self, entries: Entries, warehouse: Warehouse, knowledge: Knowledge) -> None:
-        self._store, self._ours = entries.store, entries.ours
-        self._warehouse, self._knowledge = warehouse, knowledge
+    def __init__(self, store: Store, warehouse: Warehouse, knowledge: Knowledge) -> None:
+        self._store, self._warehouse, self._knowledge = store, warehouse, knowledge
 
     async def listing(self) -> list[Item]:
         """Every entry, with its votes."""
-        rows = await self._rows(ranking.with_votes(self._ours).order_by(gold.c.question, gold.c.id))
+        rows = await self._rows(ranking.with_votes().order_by(gold.c.question, gold.c.id))
         return [Item(**row) for row in rows]
 
     async def waiting(self, access: Access | None = None, limit: int = 50) -> list[Item]:
         """Most asked first. A private question is here only if someone rated it or asked for a curator."""
-        rows = await self._rows(ranking.waiting_entries(self._ours))
-        failures = ranking.failures(self._ours, limit)
-        sample = ranking.sample(self._ours, now() - timedelta(SAMPLE_DAYS), SAMPLE_SIZE)
+        rows = await self._rows(ranking.waiting_entries())
+        failures = ranking.failures(limit)
+        sample = ranking.sample(now() - timedelta(SAMPLE_DAYS), SAMPLE_SIZE)
         others = await self._terms(access)
         others += await self._unrated(answers.c.id.in_(failures) | answers.c.id.in_(sample), access)
-        ranked = sorted([*rows, *map(vars, others)], key=_rank)
-        items = (Item(**fields) for fields in ranked)
-        return await self._shown(items, access, limit)
+        ranked = sorted([*(Item(**row) for row in rows), *others], key=_rank)
+        return await self._shown(ranked, access, limit)
 
     async def item(self, item_id: str, access: Access | None = None) -> Item | None:
         """By the id of an entry or of an answer, whether it waits or not."""
-        rows = await self._rows(ranking.with_times_asked(ranking.with_votes(self._ours, has_id(item_id))))
+        rows = await self._rows(ranking.with_times_asked(ranking.with_votes(has_id(item_id))))
         items = [Item(**row) for row in rows] or await self._unrated(answers.c.id == item_id, access)
         return next(iter(await self._shown(items, access, limit=1)), None)
 
@@ -106,8 +105,8 @@ class Queue:
         return [_remarked(item, by_entry[item.id], access) for item in items]
 
 
-def _rank(item: Mapping[Any, Any]) -> tuple[int, int]:
-    return -item["asked"], URGENCY.index(item["reason"])
+def _rank(item: Item) -> tuple[int, int]:
+    return -item.asked, URGENCY.index(item.reason)
 
 
 def _unrated_item(answer: Answer, asked: int, access: Access | None) -> Item | None:

@@ -50,14 +50,14 @@ def with_times_asked(entries: sa.Select) -> sa.Select:
     return sa.select(found, counts.c.asked).join(counts, counts.c.id == found.c.id)
 
 
-def waiting_entries(ours: Condition) -> sa.Select:
+def waiting_entries() -> sa.Select:
     may_wait = (gold.c.status == "suspended") | gold.c.id.in_(sa.select(rated.c.gold_id))
-    entries = with_votes(ours, may_wait)
+    entries = with_votes(may_wait)
     counted = with_times_asked(entries.having(entries.selected_columns.reason.is_not(None)))
     return counted.order_by(*counted.selected_columns["question", "id"])
 
 
-def failures(ours: Condition, limit: int) -> sa.Select:
+def failures(limit: int) -> sa.Select:
     """The ids of failures that are still their question's latest public answer, most asked first."""
     later = answers.alias()
     asked_again = sa.exists().where(
@@ -66,18 +66,18 @@ def failures(ours: Condition, limit: int) -> sa.Select:
         later.c.created_at > answers.c.created_at,
     )
     is_rated = sa.exists().where(rated.c.answer_id == answers.c.id)
-    handled = _has_entry(ours, (gold.c.status == "verified") | (gold.c.sql == ""))
+    handled = _has_entry((gold.c.status == "verified") | (gold.c.sql == ""))
     failed = sa.select(answers.c.id).where(~answers.c.private, answers.c.status == "failed")
     most_asked = times_asked(answers.c.question_key).desc()
     return failed.where(~asked_again, ~is_rated, ~handled).order_by(most_asked, answers.c.id).limit(limit)
 
 
-def sample(ours: Condition, since: datetime, size: int) -> sa.Select:
+def sample(since: datetime, size: int) -> sa.Select:
     """The ids of unrated public answers. Ids are random, so the lowest are a draw that holds still."""
     lowest = sa.func.min(answers.c.id)
     by_model = (answers.c.status == "answered") & ~answers.c.verified
     recent = sa.select(lowest).where(~answers.c.private, answers.c.created_at > since, by_model)
-    return recent.group_by(answers.c.question_key).having(~_has_entry(ours)).order_by(lowest).limit(size)
+    return recent.group_by(answers.c.question_key).having(~_has_entry()).order_by(lowest).limit(size)
 
 
 def times_asked(question_key: sa.ColumnElement[str]) -> sa.ColumnElement[int]:

@@ -16,7 +16,6 @@ from agent.gold.importing import check_question
 from agent.gold.replay.templates import Templates
 from agent.gold.review.changes import Action, acting
 from agent.gold.review.notices import answers_given_by
-from agent.gold.review.suspensions import Suspensions
 from agent.gold.review.visibility import CuratorView, view_of
 from agent.gold.review.votes import log_answer
 from agent.gold.wording import question_key
@@ -46,8 +45,6 @@ class Review:
 
     def __init__(self, entries: Entries, warehouse: Warehouse, templates: Templates) -> None:
         self._entries, self._warehouse, self._templates = entries, warehouse, templates
-        moved = Suspensions(entries, warehouse, templates)
-        self.check_schema, self.restore = moved.check, moved.restore
 
     async def get(self, which: str | Answer, access: Access | None = None) -> Entry:
         """The entry, or what it would be if the answer has none yet."""
@@ -118,7 +115,7 @@ class Review:
 
     async def latest(self, by: str, access: Access, limit: int) -> list[Entry]:
         """A curator's last rulings, newest first. Of a correction's two entries, it gives the new one."""
-        ruled = gold.c.status.in_(("verified", "rejected")) & (gold.c.reviewed_by == by) & self._entries.ours
+        ruled = gold.c.status.in_(("verified", "rejected")) & (gold.c.reviewed_by == by)
         newest = EVERY_FIELD.where(ruled).order_by(gold.c.reviewed_at.desc()).limit(RULINGS_LOOKED_BACK)
         last: dict[str, Entry] = {}
         async with self._entries.store.read() as db:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from agent.gold.entries import TRUSTED, Entries, Entry
+from agent.gold.homes import NOT_AT_HOME
 from agent.gold.replay.templates import Templates
 from agent.gold.review.notices import note_suspensions
 from agent.question import new_id
@@ -21,22 +22,28 @@ class Suspensions:
 
     async def check(self, *which: sa.ColumnElement[bool]) -> list[Entry]:
         """Returns the newly suspended. If several processes check at once, only one of them gets each."""
-        trusted, working = await self._entries.read(gold.c.status.in_(TRUSTED), *which), set[str]()
-        changed = [(old, new) for old in trusted if (new := await self._retested(old, working)) != old]
-        return await self._save_unless_overtaken(changed) if changed else []
+        trusted = await self._entries.read(gold.c.status.in_(TRUSTED), *which)
+        return await self._save_unless_overtaken(await self._changed(trusted))
 
     async def restore(self) -> None:
-        """Retry only what is suspended. A table that is being rebuilt is soon back."""
-        suspended = await self._entries.read(gold.c.status == "suspended")
-        if suspended:
+        """Retry what is suspended, as a rebuilt table is soon back, and what is new to this address."""
+        is_new_here = (gold.c.status == "verified") & ~gold.c.homes.contains(self._templates.address)
+        if retried := await self._entries.read((gold.c.status == "suspended") | is_new_here):
             await self._warehouse.refresh()
-        retested = [(old, await self._retested(old, set())) for old in suspended]
-        if mended := [(old, new) for old, new in retested if new.status == "verified"]:
-            await self._save_unless_overtaken(mended)
+            changed = await self._changed(retried)
+            await self._save_unless_overtaken(
+                [(old, new) for old, new in changed if new.status == "verified"]
+            )
+
+    async def _changed(self, entries: Sequence[Entry]) -> list[tuple[Entry, Entry]]:
+        working = set[str]()
+        return [(old, new) for old in entries if (new := await self._retested(old, working)) != old]
 
     async def _retested(self, entry: Entry, working: set[str]) -> Entry:
         try:
             verified = await asyncio.to_thread(self._templates.as_verified, entry)
+            if not self._templates.is_at_home(entry):
+                raise QueryError(NOT_AT_HOME)
             await self._templates.try_out(verified, working)
         except QueryTimedOut:
             return entry
@@ -46,6 +53,8 @@ class Suspensions:
 
     async def _save_unless_overtaken(self, changed: Sequence[tuple[Entry, Entry]]) -> list[Entry]:
         """Returns the newly suspended."""
+        if not changed:
+            return []
         async with self._entries.changing(rulings=True) as db:
             current = set(await self._entries.load(db, gold.c.status.in_(TRUSTED)))
             fresh = [(old, new) for old, new in changed if old in current]

@@ -74,11 +74,10 @@ class Votes:
         return tidy(sql) in await self._disputed.current()
 
     async def _load_disputed(self) -> frozenset[str]:
-        disliked = sa.select(rated.c.sql).join(votes).join(gold).where(votes.c.kind == "down", STANDS)
+        disliked = sa.select(rated.c.sql).join(votes).where(votes.c.kind == "down", STANDS)
         rejected = sa.select(gold.c.sql).filter_by(status="rejected")
-        ours = self._entries.ours
         async with self._entries.store.read() as db:
-            texts = await db.scalars(disliked.where(ours).union(rejected.where(ours)))
+            texts = await db.scalars(disliked.union(rejected))
         return frozenset(query for text in texts for query in split_queries(text))
 
 

@@ -7,10 +7,8 @@ import pytest
 import sqlalchemy as sa
 
 from agent.errors import TallyError
-from agent.gold.entries import name_of
 from agent.knowledge.terms import Term
 from agent.store.gold import changes, gold, rated, votes
-from agent.warehouse.gate import Warehouse
 from tests.agent.gold.shop import REVENUE, TOTAL
 
 PAID = f"{TOTAL} WHERE status = 'paid'"
@@ -230,6 +228,7 @@ async def test_a_query_returns_once_its_table_is_rebuilt(shop, tmp_path):
     await shop.gold.add_verified([REVENUE])
     with closing(sqlite3.connect(tmp_path / "shop.db")) as db:
         db.execute("ALTER TABLE invoices RENAME TO building")
+        await shop.warehouse.refresh()
         await shop.gold.check_schema()
         await shop.gold.restore()
         assert await waiting(shop, "") == [(REVENUE.question, "suspended")]
@@ -264,13 +263,6 @@ async def test_a_filtered_curator_is_not_shown_values_from_other_rows_until_they
         await shop.gold.review.get(toronto.id, french)
     await shop.gold.review.verify(toronto.id, "UALL", shop.access("UALL"))
     assert (await shop.gold.review.get(toronto.id, french)).question == "Toronto sales"
-
-
-def test_a_warehouse_keeps_its_name_through_a_change_of_role_and_no_other():
-    same = ["postgres://ana:secret@db/shop", "postgresql+psycopg://reader@DB:5432/shop?sslmode=require"]
-    others = ["ana@db/staging", "ana@staging/shop", "ana@db:5433/shop", "ana.project@db/shop"]
-    assert {name_of(Warehouse(url)) for url in same} == {"db:5432/shop"}
-    assert len({name_of(Warehouse(f"postgres://{rest}")) for rest in ["ana@db/shop", *others]}) == 5
 
 
 async def test_erasing_a_person_keeps_only_what_was_verified(shop_on_each_store):

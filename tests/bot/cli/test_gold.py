@@ -1,4 +1,6 @@
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -211,26 +213,11 @@ def test_eval_runs_the_expected_query_in_the_teams_time_zone(answers, postgres, 
     )
 
 
-def test_each_warehouse_keeps_its_own_verified_queries(monkeypatch, tmp_path):
-    def point_at(name):
-        monkeypatch.setenv("TALLY_WAREHOUSE_URL", f"sqlite:///{name}")
-
-    def sales():
-        return CliRunner().invoke(app, ["ask", "sales"]).output
-
-    make_database(tmp_path / "other.db")
+def test_another_database_answers_from_a_verified_query_only_once_it_is_imported_there(monkeypatch):
     tally("gold", "import", write("g.jsonl", [{"question": "sales", "sql": TOTAL}]))
-    point_at("other.db")
-    assert "163" not in sales()
-    assert "shop.db has 1" in tally("gold", "list")
-    tally("gold", "import", write("g.jsonl", [{"question": "sales", "sql": PAID}]))
-    assert tally("ask", "sales", "--json")["results"][0]["rows"] == [[63]]
-    assert "adopted: 0" in tally("gold", "adopt")
-    point_at("shop.db")
-    assert "163" in sales()
-
-    Path("shop.db").rename("moved.db")
-    point_at("moved.db")
-    assert "other.db" in tally("gold", "adopt", exit_code=1)
-    assert "adopted: 1" in tally("gold", "adopt", str(tmp_path / "shop.db"))
-    assert "163" in sales()
+    with closing(sqlite3.connect("other.db")) as db:
+        db.executescript("CREATE TABLE invoices (total integer); INSERT INTO invoices VALUES (9900)")
+    monkeypatch.setenv("TALLY_WAREHOUSE_URL", "sqlite:///other.db")
+    assert "verified questions only" in CliRunner().invoke(app, ["ask", "sales"]).output
+    assert tally("gold", "import", "g.jsonl", "--json")["updated"] == 1
+    assert tally("ask", "sales", "--json")["results"][0]["rows"] == [[9900]]

@@ -1,4 +1,4 @@
-"""Each warehouse has a gold set of its own, and answers can be counted by question."""
+"""A verified query records where it was tested, and answers can be counted by question."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,7 +10,7 @@ down_revision = "0006"
 
 
 def upgrade() -> None:
-    op.add_column("tally_gold", sa.Column("warehouse", sa.Text, nullable=False, server_default=""))
+    op.add_column("tally_gold", sa.Column("homes", sa.Text, nullable=False, server_default=""))
     op.add_column("tally_rated", sa.Column("as_typed", sa.Boolean, nullable=False, server_default=sa.false()))
     op.add_column("tally_gold", sa.Column("tested_on", sa.Text, nullable=False, server_default=""))
     _add_question_keys("tally_answers", "id")
