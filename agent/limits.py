@@ -26,7 +26,6 @@ class Budget:
     tokens_per_question: int
     tokens_per_day: int
     deadline_seconds: float
-    prompt_characters: int
 
 
 class OverLimit(TallyError):

@@ -74,6 +74,7 @@ class Calendar:
         return date(year if month == 1 else year - 1, month, 1)
 
 
+@lru_cache(256)
 def describe_dates(first: date | None, last: date | None, language: str = "en") -> str:
     """Both ends count. One may be open."""
     from babel.dates import format_date, format_interval

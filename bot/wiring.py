@@ -8,7 +8,7 @@ from agent.analyst import Analyst
 from agent.errors import TallyError
 from agent.gold.gold_set import GoldSet
 from agent.history import History
-from agent.knowledge.embedding import make_embedder
+from agent.knowledge.embedding import Embedder, make_embedder
 from agent.knowledge.search import Knowledge
 from agent.limits import Budget, Meter
 from agent.memory import Memory
@@ -61,14 +61,15 @@ async def open_tally(
         await store.migrate()
         cache = Cache(settings.redis_url)
         stack.push_async_callback(cache.close)
-        embedding_server = settings.key_for(settings.embedding_base_url, settings.embedding_api_key)
-        embedder = make_embedder(settings.embedding_model, settings.embedding_base_url, embedding_server[1])
-        knowledge = Knowledge(store, warehouse, embedder)
+        prompts = Prompts(settings.prompts)
+        knowledge = Knowledge(
+            store, warehouse, _embedder(settings), prompts.room_in(settings.prompt_characters)
+        )
         stack.push_async_callback(knowledge.close)
         gold = GoldSet(store, warehouse, knowledge, team.calendar)
         history = History(store, settings.keep_days)
         querier = Querier(warehouse, knowledge, history, team, settings.query_cost)
-        analyst = _analyst(settings, querier, gold, cache if lasting or settings.redis_url else None)
+        analyst = _analyst(settings, prompts, querier, gold, cache if lasting or settings.redis_url else None)
         if analyst.consultant:
             stack.push_async_callback(analyst.consultant.close)
         yield Tally(settings, team, store, cache, warehouse, knowledge, gold, history, analyst, lasting)
@@ -107,13 +108,18 @@ def make_store(settings: Settings) -> Store:
     return Store(f"sqlite:///{home / 'store.db'}")
 
 
-def _analyst(settings: Settings, querier: Querier, gold: GoldSet, cache: Cache | None) -> Analyst:
+def _embedder(settings: Settings) -> Embedder:
+    _, key = settings.key_for(settings.embedding_base_url, settings.embedding_api_key)
+    return make_embedder(settings.embedding_model, settings.embedding_base_url, key)
+
+
+def _analyst(
+    settings: Settings, prompts: Prompts, querier: Querier, gold: GoldSet, cache: Cache | None
+) -> Analyst:
     budget = Budget(**{field.name: getattr(settings, field.name) for field in fields(Budget)})
     meter = Meter(budget, cache, querier.history)
     model = settings.model_settings
     consultant = None
     if model:
-        consultant = Consultant(
-            model, settings.fallback_settings, Prompts(settings.prompts), querier, gold, meter, cache
-        )
+        consultant = Consultant(model, settings.fallback_settings, prompts, querier, gold, meter, cache)
     return Analyst(querier, gold, querier.history, Memory(cache, querier.history), meter, consultant)

@@ -1,7 +1,6 @@
 """Retrieve first, then ask the model: once, if all goes well."""
 
 import asyncio
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +13,7 @@ from agent.limits import Meter
 from agent.model.chat import ModelFailed, ModelSettings
 from agent.model.conversation import Conversation
 from agent.model.discretion import repeats_privileged_words
-from agent.model.prompt import Prompt, Prompts, write_prompt
+from agent.model.prompt import LEAST_CONTEXT_CHARACTERS, Prompt, Prompts, write_prompt
 from agent.model.reuse import find_written, keep_written, reuse_key
 from agent.model.tools import offered_tools
 from agent.querying import Querier
@@ -25,10 +24,6 @@ from agent.warehouse.errors import QueryError
 
 if TYPE_CHECKING:
     from agent.model.loop import Loop
-
-# Room in the prompt for the date, a question of usual length, and JSON's escapes.
-RESERVED_CHARACTERS = 650
-LEAST_CONTEXT_CHARACTERS = 1500
 
 
 @dataclass(frozen=True)
@@ -60,23 +55,13 @@ class Consultant:
         return await (await self.warm_up()).complete(prompt)
 
     async def answer(self, run: Run, leave_out: Callable[[str], bool] | None) -> Answer:
+        room = self.querier.knowledge.budget_characters
         try:
-            return await self._answer(run, leave_out, self._room)
+            return await self._answer(run, leave_out, room)
         except ModelFailed as failure:
             if not failure.too_long:
                 raise
-        return await self._answer(run, leave_out, max(self._room // 3, LEAST_CONTEXT_CHARACTERS))
-
-    @cached_property
-    def _room(self) -> int:
-        """What the rules and the tools leave of the prompt for tables, values, terms and examples."""
-        first_turn = [
-            tool for name, tool in self.prompts.tools.items() if name not in ("show_again", "schedule")
-        ]
-        fixed = len(json.dumps([self.prompts.rules(""), first_turn], ensure_ascii=False))
-        return max(
-            self.meter.budget.prompt_characters - fixed - RESERVED_CHARACTERS, LEAST_CONTEXT_CHARACTERS
-        )
+        return await self._answer(run, leave_out, max(room // 3, LEAST_CONTEXT_CHARACTERS))
 
     async def _answer(self, run: Run, leave_out: Callable[[str], bool] | None, room: int) -> Answer:
         context = await self._gather(run, run.access, leave_out, room)

@@ -23,6 +23,9 @@ from agent.run import Run
 from agent.team import Team
 
 BUILT_IN = Path(__file__).parent / "prompts"
+# Room in the prompt for the date, a question of usual length, and JSON's escapes.
+RESERVED_CHARACTERS = 650
+LEAST_CONTEXT_CHARACTERS = 1500
 NOT_ADDRESSED = "This may be talk between colleagues. If it is not for you, decline with empty text."
 ASKS_WHY = re.compile(
     r"\b(why|what (drove|caused|explains)|warum|wieso|pourquoi|por ?qu[eéê])\b|为什么|为何|なぜ", re.I
@@ -54,6 +57,12 @@ class Prompts:
 
     def rules(self, dialect: str) -> str:
         return Template(self.texts["system.md"]).safe_substitute(dialect=dialect)
+
+    def room_in(self, prompt_characters: int) -> int:
+        """What the rules and the tools leave for tables, values, terms and examples."""
+        first_turn = [tool for name, tool in self.tools.items() if name not in ("show_again", "schedule")]
+        fixed = len(json.dumps([self.rules(""), first_turn], ensure_ascii=False))
+        return max(prompt_characters - fixed - RESERVED_CHARACTERS, LEAST_CONTEXT_CHARACTERS)
 
 
 def _tool_schema(name: str, description: str, **parameters: Any) -> dict[str, Any]:

@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from agent.answer import Answer
+from agent.present.as_json import plain_value
 from agent.present.columns import is_number, unit_of
-from agent.present.numbers import plain_value
 from agent.present.text import shorten
 from agent.references import reference_to
 from agent.warehouse.result import Result
