@@ -1,5 +1,8 @@
 """The `tally` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
+
 import typer
 
 from bot.cli import asking, demo, gold, knowledge, records, serving, setup
@@ -12,3 +15,11 @@ app = typer.Typer(
 )
 for commands in (demo, serving, asking, knowledge, gold, records, setup):
     app.add_typer(commands.app)
+
+
+@app.callback()
+def collect_garbage_seldom() -> None:
+    # At Python's defaults, collecting during imports and at exit is a third of a short command's time,
+    # and a server's questions in flight outlive several collections and bring on full ones.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)

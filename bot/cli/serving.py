@@ -36,8 +36,6 @@ def worker() -> None:
 
 
 def _run_until_stopped(command: Callable[[Tally], Awaitable[None]]) -> None:
-    import gc
-
     import uvloop
 
     from bot.logs import set_up_logs
@@ -50,7 +48,5 @@ def _run_until_stopped(command: Callable[[Tally], Awaitable[None]]) -> None:
         async with open_tally(settings) as tally:
             await command(tally)
 
-    # At Python's default of 700, questions in flight outlive several collections and bring on full ones.
-    gc.set_threshold(50_000)
     with reporting_errors():
         uvloop.run(main())

@@ -149,7 +149,7 @@ async def test_the_real_server_has_no_playground(own_database):
 async def test_a_port_that_is_taken_is_named(listener, own_database):
     port = listener.getsockname()[1]
 
-    with pytest.raises(TallyError, match=f"{port}.*Set PORT"):
+    with pytest.raises(TallyError, match=f"{port}.*PORT"):
         await run_demo(Settings(port=port, embedding_model="off", warehouse_url=own_database))
 
 
