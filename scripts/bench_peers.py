@@ -21,11 +21,10 @@ from itertools import count, cycle, islice
 from pathlib import Path
 
 import aiohttp
-import psycopg
 from tabulate import tabulate
 
 from scripts import servers
-from scripts.bench_retrieval import load_spider
+from scripts.bench_retrieval import flatten_spider
 
 DATABASE = "broker"
 TOKEN = "bench"
@@ -106,26 +105,13 @@ def take_stats(model_url: str) -> dict[str, int]:
         return json.load(response)
 
 
-def add_other_tables(url: str, schemas: Path) -> None:
-    """All in the default schema, since the peers read no other."""
-    load_spider(url, schemas, prefix="x_")
-    listing = """SELECT relnamespace::regnamespace::text, relname, relkind FROM pg_class
-        WHERE relnamespace::regnamespace::text LIKE 'x\\_%' ORDER BY relkind"""
-    with psycopg.connect(url, autocommit=True) as db:
-        for schema, name, kind in db.execute(listing).fetchall():
-            new = f"{schema[2:]}__{name}"[:63] if kind == "r" else f"index_{next(NUMBERS)}"
-            db.execute(f'ALTER TABLE {schema}."{name}" RENAME TO "{new}"')
-            if kind == "r":
-                db.execute(f'ALTER TABLE {schema}."{new}" SET SCHEMA public')
-
-
 def main(data: Path, stand_in: Path, peer: Path | None = None) -> None:
     with servers.postgres() as postgres, servers.redis() as redis, tempfile.TemporaryDirectory() as folder:
         bench = Bench(data / "defog/questions.jsonl", stand_in, peer, Path(folder))
         for title in ("alone", "among Spider's 873 tables"):
             warehouse = servers.create_database(postgres, data / f"defog/databases/{DATABASE}.sql")
             if title != "alone":
-                add_other_tables(warehouse, data / "spider/schemas")
+                flatten_spider(warehouse, data)  # the peers read only the default schema
             store = {"TALLY_STORE_URL": servers.create_database(postgres), "REDIS_URL": redis.url}
             print(
                 f"\n{DATABASE}, {title}\n{tabulate(list(bench.compare(warehouse, store)), 'keys')}",
