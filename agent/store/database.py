@@ -29,7 +29,10 @@ class StoreDown(TallyError):
 
 class Store:
     def __init__(self, url: str) -> None:
-        parsed = sa.make_url(url)
+        try:
+            parsed = sa.make_url(url)
+        except ValueError, sa.exc.ArgumentError:  # its text may quote part of the password
+            raise TallyError("TALLY_STORE_URL is not a valid URL.") from None
         self.is_postgres = parsed.get_backend_name() in ("postgres", "postgresql")
         self.engine = self._create_engine(parsed)
         # An engine of its own saves a read the round trips that begin and end a transaction.

@@ -1,14 +1,12 @@
 """Checks of where Tally keeps its own things: the store and Redis."""
 
-from contextlib import suppress
-
 import redis.asyncio as redis
 import sqlalchemy as sa
 
 from agent.errors import TallyError
 from bot.settings import Settings
 from bot.setup.finding import Finding
-from bot.wiring import make_store, open_tally
+from bot.wiring import make_store
 
 POSTGRES_FIX = "TALLY_STORE_URL needs a PostgreSQL database with pgvector, and a role that may create tables."
 EMBEDDED_FIX = "Set TALLY_HOME to a folder that Tally may write to."
@@ -29,18 +27,8 @@ async def check_store(settings: Settings) -> list[Finding]:
     except sa.exc.DBAPIError as error:
         reason = str(error.orig).partition("\n")[0]
         return [Finding("Store", "failed", f"Its tables cannot be set up: {reason}", fix)]
-    except ValueError:
-        return [Finding("Store", "failed", "TALLY_STORE_URL is not a valid URL.", fix)]
     where = "PostgreSQL with pgvector" if store.is_postgres else f"SQLite at {store.engine.url.database}"
-    return [Finding("Store", "ok", f"{where}, up to date."), *await _check_gold_set(settings)]
-
-
-async def _check_gold_set(settings: Settings) -> list[Finding]:
-    with suppress(TallyError):  # the other checks report what keeps Tally from opening
-        async with open_tally(settings, lasting=False) as tally:
-            if news := await tally.gold.left_behind():
-                return [Finding("Gold set", "warning", news, "See docs/gold-set.md.")]
-    return []
+    return [Finding("Store", "ok", f"{where}, up to date.")]
 
 
 async def check_redis(settings: Settings) -> list[Finding]:

@@ -88,12 +88,6 @@ async def gold(trial: Trial) -> None:
     await trial.run("gold reword", third, "The same in other words", shows=" is ")
 
 
-async def adopt(trial: Trial) -> None:
-    with trial.store.begin() as db:
-        moved = db.exec_driver_sql("UPDATE tally_gold SET warehouse = 'an old address'").rowcount
-    await trial.run("gold adopt", shows=f"adopted: {moved:,}.")
-
-
 async def evaluation(trial: Trial) -> None:
     def right_answer(request: Json) -> Json:
         prompt = [message for message in request["messages"] if message["role"] == "user"][-1]["content"]
@@ -118,4 +112,4 @@ async def worker(trial: Trial) -> None:
             pass
 
 
-PARTS = [setup, ask, knowledge, glossary, gold, adopt, evaluation, erase, worker]
+PARTS = [setup, ask, knowledge, glossary, gold, evaluation, erase, worker]

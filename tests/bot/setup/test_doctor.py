@@ -2,7 +2,6 @@ import asyncio
 import json
 import re
 import secrets
-import shutil
 import threading
 from pathlib import Path
 
@@ -185,14 +184,3 @@ async def test_a_slow_check_does_not_hold_up_the_others(examine, model, slack):
         released.set()
 
     assert {"Model", "Slack"} < {*having("ok", await report)}
-
-
-async def test_verified_queries_that_a_moved_warehouse_left_behind_are_pointed_out(examine, tally):
-    assert "Gold set" not in await examine()
-    Path("gold.jsonl").write_text('{"question": "How many orders?", "sql": "SELECT COUNT(*) FROM orders"}')
-    await tally("gold", "import", "gold.jsonl")
-    shutil.copy("company.db", "moved.db")
-
-    assert (
-        "tally gold adopt" in (await examine(TALLY_WAREHOUSE_URL="sqlite:///moved.db"))["Gold set"]["detail"]
-    )
