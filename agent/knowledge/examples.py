@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from agent.gold.entries import in_warehouse
+from agent.gold.homes import address_of
 from agent.knowledge.screen import holds_contact, without_contacts
 from agent.knowledge.tables.joins import Equality, equalities_in
 from agent.knowledge.vectors import Corpus, most_relevant
 from agent.knowledge.view import View, Visible
-from agent.knowledge.words import keywords, topic_words
+from agent.knowledge.words import digest, keywords, topic_words
 from agent.store.database import Store
 from agent.store.gold import gold
 from agent.warehouse.errors import QueryError
@@ -97,8 +97,9 @@ class ExampleSet:
 
 async def load_examples(store: Store, warehouse: Warehouse) -> ExampleSet:
     verified = sa.select(gold.c.id, gold.c.question, gold.c.sql).where(gold.c.status == "verified")
+    at_home = (gold.c.homes == "") | gold.c.homes.contains(digest(address_of(warehouse)))
     async with store.read() as db:
-        rows = await db.execute(verified.where(in_warehouse(warehouse)).order_by(gold.c.id))
+        rows = await db.execute(verified.where(at_home).order_by(gold.c.id))
     examples = ExampleSet([Example(*row) for row in rows], warehouse.dialect.name)
     await asyncio.to_thread(lambda: examples.equalities)
     return examples

@@ -69,6 +69,7 @@ class Knowledge:
     async def index(self, progress: Progress | None = None, *, full: bool = False) -> IndexReport:
         async with self._indexing:
             await self._warehouse.refresh()
+            await self._indexer.drop_unused()
             report = await self._indexer.update(progress, thorough=True, full=full)
             if report.changed or report.removed:
                 report = replace(report, broken_terms=await self.glossary.broken())

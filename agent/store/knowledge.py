@@ -8,6 +8,7 @@ from agent.store.schema import Moment, metadata
 indexed_tables = sa.Table(
     "tally_indexed_tables",
     metadata,
+    sa.Column("warehouse", sa.Text, primary_key=True),
     sa.Column("key", sa.Text, primary_key=True),
     sa.Column("shape", sa.Text, nullable=False),  # a digest of its columns, and of which may be read
     sa.Column("size", sa.Text, nullable=False),  # its rough row count when it was read

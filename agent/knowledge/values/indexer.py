@@ -3,15 +3,16 @@
 import asyncio
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import batched, takewhile
 from typing import Any
 
 import sqlalchemy as sa
 import structlog
 
-from agent.gold.entries import name_of
+from agent.gold.homes import address_of
 from agent.knowledge.topic import Topic
 from agent.knowledge.values.lookup import ValueIndex
 from agent.knowledge.values.sampling import FIRST_ROWS, Sample, Sampler, readable_columns
@@ -25,6 +26,7 @@ from agent.warehouse.errors import QueryError
 from agent.warehouse.gate import Access, Warehouse
 
 MAX_AGE = timedelta(days=1)
+KEPT_UNUSED = timedelta(days=30)  # the values of another warehouse that has used this store
 SPARE_SECONDS = 0.75  # spent on small tables that look unchanged, since an UPDATE leaves no sign
 MAX_TOTAL_VALUES = 300_000
 VALUES_WHEN_FULL = 100
@@ -48,81 +50,76 @@ class IndexReport:
 class Indexer:
     def __init__(self, store: Store, warehouse: Warehouse) -> None:
         self._store, self._warehouse = store, warehouse
+        self._name = address_of(warehouse)  # staging has the tables of production, but other values
+        self._ours = indexed_tables.c.warehouse == self._name
         self.topic = Topic(store, "index", self._load, ValueIndex({}))
 
     async def update(
         self, progress: Progress | None = None, *, thorough: bool, full: bool = False
     ) -> IndexReport:
         """Read new and altered tables. If `thorough`, also those whose rows may have changed."""
-        access = self._warehouse.indexing_access()
-        async with self._store.read() as db:
-            listing = sa.select(*(column for column in indexed_tables.c if column.name != "samples"))
-            known = {row.key: row for row in await db.execute(listing.order_by(indexed_tables.c.read_at))}
-        tables, address = access.catalog.tables, name_of(self._warehouse)
-        shapes = await asyncio.to_thread(
-            lambda: {key: _shape(t, access, address) for key, t in tables.items()}
-        )
-        altered = {key for key in tables if key not in known or known[key].shape != shapes[key]}
-        due = [
-            t for key, t in tables.items() if key in altered or full or (thorough and _is_old(t, known[key]))
-        ]
-        skipped = known.keys() & tables.keys() - {table.key for table in due}
-        spare = [
-            tables[key] for key in known if thorough and key in skipped and _is_small(tables[key], access)
-        ]
-        run = _Run(self._store, Sampler(self._warehouse, access), await self.topic.current(), shapes, altered)
-        await run.remove(known.keys() - tables.keys())
+        access, known = self._warehouse.indexing_access(), await self._entries()
+        tables, gone = access.catalog.tables, known.keys() - access.catalog.tables.keys()
+        altered = await asyncio.to_thread(_altered, access, known)
+        old = {key for key in known.keys() - gone if thorough and _is_old(tables[key], known[key])}
+        due = {key: table for key, table in tables.items() if full or key in altered or key in old}
+        others = (tables[key] for key in known if thorough and key in tables and key not in due)
+        run = _Run(Sampler(self._warehouse, access), access, await self.topic.current(), altered)
         try:
-            await run.read(due, spare, progress)
+            for table in _turns(due.values(), (t for t in others if _is_small(t, access)), progress):
+                await run.read(table)
+                if len(run.unsaved) >= TABLES_PER_WRITE:
+                    await self._save(run)
         finally:
-            await run.announce(self.topic.name)
+            await self._save(run)
+            await self._finish(gone, changed=bool(run.changed))
         values = (await self.topic.current()).size
-        return IndexReport(len(tables), len(run.changed), run.removed, values, tuple(run.unreadable))
+        return IndexReport(len(tables), run.changed, len(gone), values, tuple(run.unreadable))
+
+    async def drop_unused(self) -> None:
+        unused = ~self._ours & (indexed_tables.c.read_at < now() - KEPT_UNUSED)
+        async with self._store.write() as db:
+            await db.execute(indexed_tables.delete().where(unused))
+
+    async def _entries(self) -> dict[str, sa.Row[Any]]:
+        """Without their values, and those that were read longest ago first."""
+        listing = sa.select(*indexed_tables.c["key", "shape", "size", "read_at"]).where(self._ours)
+        async with self._store.read() as db:
+            return {row.key: row for row in await db.execute(listing.order_by("read_at"))}
+
+    async def _save(self, run: _Run) -> None:
+        if run.unsaved:
+            insert = self._store.insert(indexed_tables).values(warehouse=self._name)
+            upsert = insert.on_conflict_do_update(
+                index_elements=["warehouse", "key"], set_=dict(insert.excluded.items())
+            )
+            async with self._store.write() as db:
+                await db.execute(upsert, run.unsaved)
+            run.unsaved = []
+
+    async def _finish(self, gone: set[str], changed: bool) -> None:
+        if gone or changed:
+            ours = indexed_tables.delete().where(self._ours)
+            async with self._store.write() as db:
+                for keys in batched(gone, TABLES_PER_WRITE, strict=False):
+                    await db.execute(ours.where(indexed_tables.c.key.in_(keys)))
+                await self._store.bump_version(db, self.topic.name)
 
     async def _load(self) -> ValueIndex:
         async with self._store.read() as db:
-            rows = (await db.execute(sa.select(indexed_tables.c.key, indexed_tables.c.samples))).all()
-        return await asyncio.to_thread(
-            lambda: ValueIndex({key: _from_json(text) for key, text in sorted(rows)})
-        )
+            rows = sorted(await db.execute(sa.select(*indexed_tables.c["key", "samples"]).where(self._ours)))
+        return await asyncio.to_thread(lambda: ValueIndex({key: _from_json(text) for key, text in rows}))
 
 
 class _Run:
-    def __init__(
-        self, store: Store, sampler: Sampler, before: ValueIndex, shapes: Mapping[str, str], altered: set[str]
-    ) -> None:
-        self._store, self._sampler, self._before = store, sampler, before
-        self._shapes, self._altered = shapes, altered
+    def __init__(self, sampler: Sampler, access: Access, before: ValueIndex, altered: set[str]) -> None:
+        self._sampler, self._access, self._before, self._altered = sampler, access, before, altered
         self._total = before.size
-        self._unsaved: list[dict[str, Any]] = []
-        self.changed: set[str] = set()
+        self.changed = 0
+        self.unsaved: list[dict[str, Any]] = []
         self.unreadable: list[str] = []
-        self.removed = 0
 
-    async def remove(self, keys: set[str]) -> None:
-        if keys:
-            async with self._store.write() as db:
-                gone = indexed_tables.delete().where(indexed_tables.c.key == sa.bindparam("gone"))
-                await db.execute(gone, [{"gone": key} for key in keys])
-            self.removed = len(keys)
-
-    async def read(self, due: Sequence[Table], spare: Sequence[Table], progress: Progress | None) -> None:
-        for done, table in enumerate(due, 1):
-            await self._read(table)
-            if progress:
-                progress("Reading tables", done, len(due))
-        deadline = time.monotonic() + SPARE_SECONDS
-        for table in spare:
-            if time.monotonic() < deadline:
-                await self._read(table)
-
-    async def announce(self, topic: str) -> None:
-        await self._save()
-        if self.changed or self.removed:
-            async with self._store.write() as db:
-                await self._store.bump_version(db, topic)
-
-    async def _read(self, table: Table) -> None:
+    async def read(self, table: Table) -> None:
         before = self._before.samples.get(table.key, {})
         try:
             samples = self._within_limit(await self._sampler.read(table), before)
@@ -131,12 +128,9 @@ class _Run:
             self.unreadable.append(table.key)
             kept = {} if table.key in self._altered else before
             samples = {column: Sample(sample.values, whole=False) for column, sample in kept.items()}
-        if samples != before or table.key in self._altered:
-            self.changed.add(table.key)
-        entry = {"key": table.key, "shape": self._shapes[table.key], "size": _size(table), "read_at": now()}
-        self._unsaved.append(entry | {"samples": _to_json(samples)})
-        if len(self._unsaved) >= TABLES_PER_WRITE:
-            await self._save()
+        self.changed += samples != before or table.key in self._altered
+        entry = {"key": table.key, "shape": _shape(table, self._access), "size": _size(table)}
+        self.unsaved.append(entry | {"read_at": now(), "samples": _to_json(samples)})
 
     def _within_limit(self, samples: dict[str, Sample], before: Mapping[str, Sample]) -> dict[str, Sample]:
         self._total -= sum(len(sample.values) for sample in before.values())
@@ -148,19 +142,25 @@ class _Run:
             self._total += len(samples[column].values)
         return samples
 
-    async def _save(self) -> None:
-        if self._unsaved:
-            insert = self._store.insert(indexed_tables)
-            upsert = insert.on_conflict_do_update(index_elements=["key"], set_=dict(insert.excluded.items()))
-            async with self._store.write() as db:
-                await db.execute(upsert, self._unsaved)
-            self._unsaved = []
+
+def _turns(due: Collection[Table], spare: Iterable[Table], progress: Progress | None) -> Iterator[Table]:
+    """All that are due, then spare ones for as long as there is time."""
+    for done, table in enumerate(due, 1):
+        yield table
+        if progress:
+            progress("Reading tables", done, len(due))
+    deadline = time.monotonic() + SPARE_SECONDS
+    yield from takewhile(lambda _: time.monotonic() < deadline, spare)
 
 
-def _shape(table: Table, access: Access, address: str) -> str:
-    """Staging and production have the same columns, but not the same values."""
+def _altered(access: Access, known: Mapping[str, sa.Row[Any]]) -> set[str]:
+    tables = access.catalog.tables.values()
+    return {t.key for t in tables if t.key not in known or known[t.key].shape != _shape(t, access)}
+
+
+def _shape(table: Table, access: Access) -> str:
     columns = [(column.name, column.type) for column in table.columns]
-    return digest(repr((address, columns, readable_columns(table, access))))
+    return digest(repr((columns, readable_columns(table, access))))
 
 
 def _size(table: Table) -> str:

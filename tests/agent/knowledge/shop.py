@@ -5,8 +5,9 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent.gold.entries import name_of
+from agent.gold.homes import address_of
 from agent.knowledge.search import Knowledge
+from agent.knowledge.words import digest
 from agent.store.database import Store
 from agent.store.gold import gold
 from agent.warehouse.gate import Warehouse
@@ -61,8 +62,10 @@ class Shop:
 
     async def verify(self, question, sql, status="verified"):
         async with self.store.write() as db:
-            entry = {"question": question, "sql": sql, "status": status, "warehouse": name_of(self.warehouse)}
-            await db.execute(gold.insert().values(id=question, **entry))
+            entry = {"question": question, "sql": sql, "status": status}
+            await db.execute(
+                gold.insert().values(id=question, homes=digest(address_of(self.warehouse)), **entry)
+            )
             await self.store.bump_version(db, "gold")
 
     async def everything_told(self, question, *members):

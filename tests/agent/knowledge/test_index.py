@@ -1,12 +1,14 @@
 import asyncio
+from datetime import timedelta
 
 import sqlalchemy as sa
 
 from agent.knowledge.embedding import make_embedder
 from agent.knowledge.terms import Term
 from agent.knowledge.values import indexer, sampling
-from agent.store.knowledge import embeddings
-from tests.agent.knowledge.shop import many_tables, run_script
+from agent.store.knowledge import embeddings, indexed_tables
+from agent.store.schema import now
+from tests.agent.knowledge.shop import SHOP, many_tables, run_script
 
 
 def rows(table, count, expression):
@@ -138,14 +140,27 @@ async def test_a_question_and_its_new_words_are_embedded_in_one_request(open_sho
     assert provider.requests == before + 1
 
 
-async def test_another_warehouse_on_the_same_store_gets_none_of_the_first_ones_data(
-    shop, open_shop, tmp_path
-):
+async def test_warehouses_that_share_a_store_get_none_of_each_others_data(open_shop, store_url, tmp_path):
+    shop = await open_shop(store_url=store_url)
     await shop.verify("Name every artist", "SELECT name FROM artists")
-    run_script(tmp_path / "other.db", "CREATE TABLE artists (id INTEGER PRIMARY KEY, name TEXT)")
+    run_script(tmp_path / "other.db", f"{SHOP} UPDATE artists SET name = 'Portishead'")
+    other = await open_shop(store_url=store_url, url=f"sqlite:///{tmp_path}/other.db", prepare=False)
+    question = "name every artist like led zeppelin or portishead"
+    assert "zeppelin" not in await other.everything_told(question)
+    await other.knowledge.index()
+    ours, theirs = await shop.everything_told(question), await other.everything_told(question)
+    assert "zeppelin" in ours and "select name" in ours and "portishead" not in ours
+    assert "portishead" in theirs and "zeppelin" not in theirs and "select name" not in theirs
+
+
+async def test_the_values_of_a_warehouse_that_is_out_of_use_are_dropped(shop, open_shop, tmp_path):
+    run_script(tmp_path / "other.db", "CREATE TABLE labels (name TEXT)")
     other = await open_shop(url=f"sqlite:///{tmp_path}/other.db")
-    context = await other.gather("name every artist like led zeppelin")
-    assert (context.values, context.examples) == ("", ())
+    async with shop.store.write() as db:
+        await db.execute(indexed_tables.update().values(read_at=now() - timedelta(days=31)))
+    await other.knowledge.index()
+    async with shop.store.read() as db:
+        assert (await db.scalars(sa.select(indexed_tables.c.key))).all() == ["main.labels"]
 
 
 async def test_an_empty_warehouse_has_an_empty_context(open_shop):
