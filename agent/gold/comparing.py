@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from itertools import islice
@@ -14,36 +13,30 @@ RELATIVE_TOLERANCE = 1e-6
 ABSOLUTE_TOLERANCE = 1e-9
 FEWEST_DECIMALS = 2  # 3.14 passes for 3.14159, and 3.1 does not
 MAX_PAIRINGS = 2000
+NUMERAL = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?", re.ASCII)
 MIDNIGHT = re.compile(r"(\d{4}-\d\d-\d\d)[ T]00:00:00(\.0+)?")
 
 Cell = float | str | None
 Cells = Sequence[Cell]
 
 
-@dataclass(frozen=True)
-class Match:
-    extra_columns: int
-
-
 def same_rows(one: Result, other: Result) -> bool:
-    return match_rows(one, other, ordered=True) == Match(0) and not one.truncated
+    is_as_wide = len(other.columns) <= len(one.columns)
+    return is_as_wide and not one.truncated and match_rows(one, other, ordered=True)
 
 
-def match_rows(expected: Result, actual: Result, *, ordered: bool, ties: Sequence[int] = ()) -> Match | None:
+def match_rows(expected: Result, actual: Result, *, ordered: bool, ties: Sequence[int] = ()) -> bool:
     """Find a column of `actual` for each of `expected`, such that the rows agree.
 
     If rows are ordered by the expected columns at `ties`, those that are equal there may come in any order.
     """
-    extra = len(actual.columns) - len(expected.columns)
-    if len(expected.rows) != len(actual.rows) or (extra < 0 and expected.rows):
-        return None
+    if len(expected.rows) != len(actual.rows):
+        return False
     wanted, given = _columns(expected), _columns(actual)
     in_order = set(ties or range(len(wanted))) if ordered else set()
     choices = [_candidates(column, given, i in in_order) for i, column in enumerate(wanted)]
-    for pairing in islice(_pairings(choices) if all(choices) else (), MAX_PAIRINGS):
-        if _same_bag(wanted, [given[position] for position in pairing]):
-            return Match(max(extra, 0))
-    return None
+    pairings = islice(_pairings(choices), MAX_PAIRINGS) if all(choices) else ()
+    return any(_same_bag(wanted, [given[position] for position in pairing]) for pairing in pairings)
 
 
 def _columns(result: Result) -> list[Cells]:
@@ -52,10 +45,8 @@ def _columns(result: Result) -> list[Cells]:
 
 def _plain(value: object) -> Cell:
     if isinstance(value, bool | int | float | Decimal):
-        is_exact = isfinite(value) and abs(float(value)) < 2**53
-        return (
-            float(value) if is_exact or (isinstance(value, float) and isfinite(value)) else str(value).lower()
-        )
+        fits_a_float = isfinite(value) and (isinstance(value, float) or abs(float(value)) < 2**53)
+        return float(value) if fits_a_float else str(value).lower()
     if isinstance(value, timedelta):
         return value.total_seconds() / 86400
     if isinstance(value, datetime):
@@ -64,9 +55,7 @@ def _plain(value: object) -> Cell:
     if value is None or isinstance(value, date):
         return str(value) if value else None
     text = str(value).rstrip()
-    if re.fullmatch(
-        r"-?(0|[1-9]\d{0,14})(\.\d+)?", text, re.ASCII
-    ):  # '2024' from strftime, 2024 from EXTRACT
+    if NUMERAL.fullmatch(text):  # '2024' from strftime, 2024 from EXTRACT
         return float(text)
     return match[1] if (match := MIDNIGHT.fullmatch(text)) else text
 
@@ -78,24 +67,20 @@ def _candidates(column: Cells, given: Sequence[Cells], ordered: bool) -> list[in
 
 
 def _pairings(choices: Sequence[Sequence[int]], taken: tuple[int, ...] = ()) -> Iterator[tuple[int, ...]]:
-    if len(taken) == len(choices):
+    rest = choices[len(taken) :]
+    if not rest:
         yield taken
-        return
-    if len({i for options in choices[len(taken) :] for i in options} - set(taken)) < len(choices) - len(
-        taken
-    ):
-        return
-    for position in choices[len(taken)]:
-        if position not in taken:
-            yield from _pairings(choices, (*taken, position))
+    elif len({i for options in rest for i in options}.difference(taken)) >= len(rest):
+        for position in rest[0]:
+            if position not in taken:
+                yield from _pairings(choices, (*taken, position))
 
 
 def _same_bag(wanted: Sequence[Cells], given: Sequence[Cells]) -> bool:
     """Each pair of columns holds the same values. Do they also make the same rows?"""
     ranked = [_ranks(one, other) for one, other in zip(wanted, given, strict=True)]
-    return sorted(zip(*(one for one, _ in ranked), strict=True)) == sorted(
-        zip(*(other for _, other in ranked), strict=True)
-    )
+    ones, others = [one for one, _ in ranked], [other for _, other in ranked]
+    return sorted(zip(*ones, strict=True)) == sorted(zip(*others, strict=True))
 
 
 def _ranks(one: Cells, other: Cells) -> tuple[list[int], list[int]]:
@@ -112,11 +97,7 @@ def _order(cell: Cell) -> tuple[int, float, str]:
 
 
 def _equal(one: Cell, other: Cell) -> bool:
-    if (
-        not isinstance(one, float)
-        or not isinstance(other, float)
-        or (one.is_integer() and other.is_integer())
-    ):
+    if not (isinstance(one, float) and isinstance(other, float)) or one % 1 == other % 1 == 0:
         return one == other
     close = isclose(one, other, rel_tol=RELATIVE_TOLERANCE, abs_tol=ABSOLUTE_TOLERANCE)
     return close or _is_rounding_of(one, other) or _is_rounding_of(other, one)

@@ -10,9 +10,8 @@ import sqlalchemy as sa
 from agent.answer import Answer
 from agent.gold.entries import Entries, Entry
 from agent.gold.importing import ImportReport, VerifiedQuery, add_queries
-from agent.gold.replay.filling import Replay
 from agent.gold.replay.library import Library
-from agent.gold.replay.matching import LeaveOut, Search
+from agent.gold.replay.matching import LeaveOut, Replay, Search
 from agent.gold.replay.stored_values import StoredValues
 from agent.gold.replay.templates import Templates
 from agent.gold.review.queue import Queue

@@ -89,9 +89,8 @@ class Grader:
             return result
 
     async def _run(self, sql: str) -> Result:
-        return await self.warehouse.run(
-            sql, self.access, max_rows=MAX_COMPARED_ROWS, time_zone=self.time_zone
-        )
+        run = self.warehouse.run
+        return await run(sql, self.access, max_rows=MAX_COMPARED_ROWS, time_zone=self.time_zone)
 
 
 async def judge(case: Case, answer: Answer, complete: Callable[[str], Awaitable[str]]) -> bool | None:
@@ -114,12 +113,13 @@ def _grade_words(case: Case, answer: Answer) -> Grade:
 
 
 def _compare(case: Case, expected: list[tuple[Result, exp.Expr]], results: list[Result]) -> Grade:
-    matches = [
-        match_rows(wanted, result, ordered=_order_matters(case, tree), ties=_sort_columns(tree))
+    extras = [
+        max(len(result.columns) - len(wanted.columns), 0)
         for wanted, tree in expected
         for result in results
+        if match_rows(wanted, result, ordered=_order_matters(case, tree), ties=_sort_columns(tree))
     ]
-    if extras := [match.extra_columns for match in matches if match]:
+    if extras:
         return Grade("right", extra_columns=min(extras))
     wanted, result = expected[0][0], results[0]
     if len(wanted.rows) != len(result.rows):

@@ -6,19 +6,12 @@ from datetime import date
 from functools import cached_property
 from itertools import islice
 
+from agent.answer import Draft
 from agent.gold.entries import Entry
-from agent.gold.replay.filling import (
-    Fill,
-    Replay,
-    fill_number,
-    fill_period,
-    fill_value,
-    is_coherent,
-    replay_of,
-)
 from agent.gold.replay.library import Library
 from agent.gold.replay.stored_values import StoredValues
 from agent.gold.replay.templates import Templates
+from agent.gold.slots.headlines import Fill
 from agent.gold.slots.numbers import NumberSlot
 from agent.gold.slots.periods import PeriodSlot, period_spans
 from agent.gold.slots.template import Slot, Template
@@ -29,6 +22,14 @@ from agent.warehouse.access import Access
 
 LeaveOut = Callable[[str], bool]
 MAX_READINGS = 20  # a question that fits more ways than this is ambiguous enough
+
+
+@dataclass(frozen=True)
+class Replay:
+    gold_id: str
+    draft: Draft
+    filled: tuple[str, ...]  # what each slot holds, for the asker to see
+    language: str  # of the verified question, and so of the asker
 
 
 @dataclass
@@ -99,34 +100,33 @@ class Search:
             if (fill := await self._fill_slot(entry, template, slot, span)) is None:
                 return None
             fills.append(fill)
-        return replay_of(entry, template, fills) if is_coherent(template, fills) else None
+        if not template.is_coherent_with(fills):
+            return None
+        draft = Draft(template.sql_with(fills), template.headline_with(fills, entry.headline), entry.chart)
+        return Replay(entry.id, draft, tuple(fill.shown for fill in fills), entry.language)
 
     async def _fill_slot(self, entry: Entry, template: Template, slot: Slot, span: Span) -> Fill | None:
         words = self.question.words[slice(*span)]
         is_unchanged = words == template.question.words[slice(*slot.span)]
         if isinstance(slot, PeriodSlot):
             period = self._periods.get(span)
-            return fill_period(slot, period, self.question.quote(span), self.language) if period else None
+            return slot.fill(period, self.question.quote(span), self.language) if period else None
         if isinstance(slot, NumberSlot):
             # 1,500 is one and a half in much of the world.
             is_clear = is_unchanged or "," not in words[0] or entry.language == self.language == "en"
-            return (
-                fill_number(slot, number)
-                if is_clear and (number := number_of(words[0])) is not None
-                else None
-            )
+            number = number_of(words[0])
+            return slot.fill(number) if is_clear and number is not None else None
         value: str | None = slot.literals[0].text
         if not is_unchanged:
             value = await self.values.resolve(self.question, span, slot, template.shape, self.access)
-        return None if value is None else fill_value(slot, value, self.values.as_sql)
+        return None if value is None else slot.fill(value, self.values.as_sql)
 
     def _reads_otherwise(self, slot: Slot, span: Span) -> bool:
         """April may be a customer, and the York of "new York sales" a city."""
         if not isinstance(slot, ValueSlot):
             return False
-        if span in self._periods and not self.calendar.find_periods(
-            f"in {slot.literals[0].text}", self.today
-        ):
+        verified_with = f"in {slot.literals[0].text}"
+        if span in self._periods and not self.calendar.find_periods(verified_with, self.today):
             return True
         return any(self.values.holds(slot, words, self.access) for words in self.question.widened(span))
 

@@ -31,12 +31,9 @@ async def answers_given_by(store: Store, entry: Entry) -> tuple[str, ...]:
     replays = sa.select(answers.c.answer).where(answers.c.verified, answers.c.answer.contains(entry.id))
     async with store.read() as db:
         known = list(await db.scalars(sa.select(rated.c.answer_id).where(rated.c.gold_id == entry.id)))
-        # Only an entry that has been verified has a shape, and finding replays means reading every answer.
-        stored = list(await db.scalars(likely.union_all(replays) if entry.shape else likely))
-    given = await asyncio.to_thread(
-        lambda: [a.id for a in map(decode_answer, stored) if _came_from(entry, a)]
-    )
-    return tuple(dict.fromkeys(known + given))
+        stored = list(await db.scalars(likely.union_all(replays)))
+    given = await asyncio.to_thread(list, map(decode_answer, stored))
+    return tuple(dict.fromkeys(known + [answer.id for answer in given if _came_from(entry, answer)]))
 
 
 def _came_from(entry: Entry, answer: Answer) -> bool:

@@ -1,9 +1,10 @@
-"""Carrying a verified query's headline over to other values."""
+"""What a slot is filled with, and carrying a verified query's headline over to it."""
 
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from agent.gold.slots.literals import Literal
 from agent.gold.wording import words_of
 
 PLACEHOLDER = re.compile(r"(\{[^{}]*\})")
@@ -25,6 +26,13 @@ NEUTRAL = frozenset(
 class Change:
     old: str  # a pattern for the ways that a headline may write what the slot held
     new: str
+
+
+@dataclass(frozen=True)
+class Fill:
+    bound: dict[Literal, str]  # the new SQL of each literal; empty if the slot holds what it always did
+    shown: str
+    changes: tuple[Change, ...] = ()
 
 
 def rewrite_headline(headline: str, changes: Sequence[Change], still_true: Collection[str]) -> str:

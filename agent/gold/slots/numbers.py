@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
+from agent.gold.slots.headlines import Change, Fill
 from agent.gold.slots.literals import Literal, Statement, is_year
 from agent.gold.slots.values import UNIT_FACTORS
 from agent.gold.wording import NUMBER_WORDS, Span, Wording, number_of, words_of
@@ -36,15 +37,19 @@ class NumberSlot:
     literals: tuple[Literal, ...]
     marker = "{number}"
 
-    def bind(self, number: Decimal) -> dict[Literal, str] | None:
+    def fill(self, number: Decimal) -> Fill | None:
         (literal,) = self.literals
+        if number == (old := literal.number or Decimal()):
+            return Fill({}, str(number))
         if literal.role == "limit" and (number < 1 or number % 1):
             return None
         # "Top 2024 customers" is no count, and "after 99" is not the year 99.
-        kind_matters = literal.role in ("limit", "=") or is_year(literal.number)
-        if kind_matters and is_year(literal.number) != is_year(number):
+        if (literal.role in ("limit", "=") or is_year(old)) and is_year(old) != is_year(number):
             return None
-        return {literal: str(int(number) if literal.role == "limit" else number)}
+        spellings = "|".join(map(re.escape, [f"{old:,}", *_spellings(old)]))
+        change = Change(rf"(?<!\d[.,])(?:{spellings})(?![.,]\d)", str(number))
+        sql = str(int(number) if literal.role == "limit" else number)
+        return Fill({literal: sql}, str(number), (change,))
 
     def may_explain(self, stray: Literal) -> bool:
         """Whether a number that the question does not hold could be worked out from this one."""
@@ -89,17 +94,17 @@ def _fits(literal: Literal, question: Wording, position: int) -> bool:
 def _sign_is_asked_for(literal: Literal, question: Wording, position: int) -> bool:
     """Where 5 is the most, "5 stars" may be written `>= 5` and "at least 5" `= 5`. Neither holds for 3."""
     if literal.role in ("=", "<>"):
-        before, after = (
-            question.words[max(position - 2, 0) : position],
-            question.words[position + 1 : position + 4],
-        )
-        return not (UNEQUAL_BEFORE.search(" ".join(before)) or UNEQUAL_AFTER.search(" ".join(after)))
+        before = " ".join(question.words[max(position - 2, 0) : position])
+        after = " ".join(question.words[position + 1 : position + 4])
+        return not (UNEQUAL_BEFORE.search(before) or UNEQUAL_AFTER.search(after))
     return bool(UNEQUAL.search(" ".join(question.words))) or not RANGES.isdisjoint(question.words)
 
 
 def _is_named(number: Decimal, statement: Statement) -> bool:
-    spellings = [str(number)] + [word for word, value in NUMBER_WORDS.items() if value == number]
     aliases = [name for name in statement.names if not (len(name) == 2 and len(name[0]) == 1)]  # not T2
-    return any(spelling in name for spelling in spellings for name in aliases) or (
-        "." in spellings[0] and statement.has_name_with(spellings[:1])
-    )
+    in_alias = any(spelling in name for spelling in _spellings(number) for name in aliases)
+    return in_alias or ("." in str(number) and statement.has_name_with([str(number)]))
+
+
+def _spellings(number: Decimal) -> list[str]:
+    return [str(number), *(word for word, value in NUMBER_WORDS.items() if value == number)]

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from agent.gold.slots.fixed_dates import YEAR_OF, names_part_of_year, years_in
+from agent.gold.slots.headlines import Change, Fill
 from agent.gold.slots.literals import Literal, Statement
 from agent.gold.slots.reach import Reach, is_length_of, reach_of
 from agent.gold.wording import Span, Wording, phrases
 from agent.periods import DAY, LENGTHS, Period
 
 PREPOSITIONS = phrases("in the|for the|during the|over the|in|for|during|on")
+LEAD_IN = r"(?:(?:in|for|during|over|on) (?:the )?)"
 OPEN_ENDED = frozenset({"since", "before", "after", "until", "till", "by", "through", "to"})
 TIME_FACTORS = frozenset({0, 1, 24, 60, 100, 1000, 3600, 86400, 1_000_000})
 MONTH_OF = re.compile(r"'%y-%m'|'yyyy-mm'|substr\w*\(.*, 1, 7\)")
@@ -30,9 +32,18 @@ class PeriodSlot:
     reach: Reach
     marker = "{period}"
 
-    def bind(self, period: Period) -> dict[Literal, str] | None:
+    def fill(self, period: Period, phrase: str, language: str) -> Fill | None:
+        """`phrase` is the period as the asker wrote it, with any preposition."""
+        old, label = self.period, period.label(language)
+        if (period.start, period.end, period.text) == (old.start, old.end, old.text):
+            return Fill({}, label)
         bound = {literal: spell(literal, period) for literal in self.literals}
-        return bound if all(bound.values()) and not period.ambiguous and self.reach.allows(period) else None
+        if not all(bound.values()) or period.ambiguous or not self.reach.allows(period):
+            return None
+        if language == "en" and not period.relative and not re.match(LEAD_IN, phrase, re.IGNORECASE):
+            phrase = f"in {phrase}"
+        adverb = Change(f"{LEAD_IN}{'?' if old.relative else ''}{re.escape(old.text)}(?!['’])", phrase)
+        return Fill(bound, label, (adverb, Change(re.escape(old.text), period.text)))
 
     def may_explain(self, stray: Literal) -> bool:
         """Whether it is another date, or a number such as the 12 that averages a year by month."""

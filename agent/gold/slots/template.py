@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from itertools import combinations
 
 from agent.gold.slots.fixed_dates import has_stale_dates, years_in
+from agent.gold.slots.headlines import Fill, rewrite_headline
 from agent.gold.slots.literals import Literal, Statement
 from agent.gold.slots.numbers import NumberSlot, find_number_slots
 from agent.gold.slots.periods import PeriodSlot, find_period_slots, period_spans
@@ -13,7 +15,7 @@ from agent.gold.wording import Span, Wording, Words, number_of, overlap, polite_
 from agent.knowledge.words import digest
 from agent.periods import Period
 
-Slot = ValueSlot | NumberSlot | PeriodSlot
+type Slot = ValueSlot | NumberSlot | PeriodSlot
 MAX_SLOTS = 5
 
 
@@ -43,6 +45,30 @@ class Template:
         blanks = {literal: f"\0{i}" for i, slot in enumerate(self.slots) for literal in slot.literals}
         return digest(" ".join(self.shape) + self.statement.write(blanks))
 
+    def sql_with(self, fills: Sequence[Fill]) -> str:
+        return self.statement.write({literal: sql for fill in fills for literal, sql in fill.bound.items()})
+
+    def headline_with(self, fills: Sequence[Fill], headline: str) -> str:
+        """The words of the SQL's names stay true, and so do those of the question that are not replaced."""
+        names = {word for name in self.statement.names for word in name if word.isalpha()}
+        kept = [slot.span for slot, fill in zip(self.slots, fills, strict=True) if not fill.changes]
+        still_true = names.union(self.shape, *(self.question.words[slice(*span)] for span in kept))
+        return rewrite_headline(headline, [change for fill in fills for change in fill.changes], still_true)
+
+    def is_coherent_with(self, fills: Sequence[Fill]) -> bool:
+        """Not "Canada against Canada", nor "between 50 and 10"."""
+        if len({fill.shown for fill in fills}) < len(fills) and any(fill.bound for fill in fills):
+            return False
+        numbers = [
+            (slot.literals[0].subject_sql, slot.literals[0].number or 0, Decimal(fill.shown))
+            for slot, fill in zip(self.slots, fills, strict=True)
+            if isinstance(slot, NumberSlot) and slot.literals[0].subject
+        ]
+        return not any(
+            subject == other_subject and new > other_new
+            for (subject, _, new), (other_subject, _, other_new) in combinations(sorted(numbers), 2)
+        )
+
 
 def make_template(question: Wording, statement: Statement, periods: Sequence[Period]) -> Template:
     """`periods` are the question's, as they stood on the day that the SQL was written."""
@@ -56,17 +82,12 @@ def make_template(question: Wording, statement: Statement, periods: Sequence[Per
 
 
 def _candidates(question: Wording, statement: Statement, periods: Sequence[Period]) -> list[Slot]:
-    dated: list[Slot] = (
-        [] if statement.reads_the_clock else [*find_period_slots(question, statement, periods)]
-    )
+    dated = [] if statement.reads_the_clock else list(find_period_slots(question, statement, periods))
     taken = {literal for slot in dated for literal in slot.literals}
     moving = [span for period in periods if period.relative for span in period_spans(question, period)]
     others: list[Slot] = [*find_value_slots(question, statement), *find_number_slots(question, statement)]
-    return dated + [
-        slot
-        for slot in others
-        if taken.isdisjoint(slot.literals) and not any(overlap(slot.span, span) for span in moving)
-    ]
+    free = [slot for slot in others if taken.isdisjoint(slot.literals)]
+    return [*dated, *(slot for slot in free if not any(overlap(slot.span, span) for span in moving))]
 
 
 def _apart(slots: list[Slot]) -> list[Slot]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from agent.gold.slots.headlines import Change, Fill
 from agent.gold.slots.literals import Literal, Statement
 from agent.gold.wording import Span, Wording, name_words, words_of
 from agent.warehouse.catalog import Column, Table
@@ -25,8 +26,11 @@ class ValueSlot:
     column: Column
     marker = "{value}"
 
-    def bind(self, value: str, quote: Callable[[str], str]) -> dict[Literal, str]:
-        return {literal: quote(_cased(value, literal)) for literal in self.literals}
+    def fill(self, value: str, quote: Callable[[str], str]) -> Fill:
+        if value == (old := self.literals[0].text):
+            return Fill({}, value)
+        bound = {literal: quote(_cased(value, literal)) for literal in self.literals}
+        return Fill(bound, value, (Change(re.escape(old), value),))
 
 
 def find_value_slots(question: Wording, statement: Statement) -> Iterator[ValueSlot]:

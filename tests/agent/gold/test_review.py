@@ -199,6 +199,14 @@ async def test_a_disliked_replay_goes_before_curators(shop):
     assert await shop.replay(REVENUE.question) is None
 
 
+async def test_a_rejection_reaches_replays_from_before_the_verification_was_undone(shop):
+    entry = (await shop.gold.review.verify(answer := await shop.answer(REVENUE.question, REVENUE.sql))).entry
+    await shop.gold.vote(answer, "U1", True)
+    replayed = await shop.answer("revenue for france in 2023", TOTAL, gold_id=entry.id)
+    await shop.gold.review.undo(entry.id)
+    assert set((await shop.gold.review.reject(entry.id)).wrong_answers) == {answer.id, replayed.id}
+
+
 async def test_sql_rejected_for_a_question_does_not_come_back_through_slots(shop):
     await shop.gold.add_verified([REVENUE])
     await shop.gold.review.reject(
