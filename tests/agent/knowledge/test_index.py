@@ -145,7 +145,7 @@ async def test_warehouses_that_share_a_store_get_none_of_each_others_data(open_s
     await shop.verify("Name every artist", "SELECT name FROM artists")
     run_script(tmp_path / "other.db", f"{SHOP} UPDATE artists SET name = 'Portishead'")
     other = await open_shop(store_url=store_url, url=f"sqlite:///{tmp_path}/other.db", prepare=False)
-    question = "name every artist like led zeppelin or portishead"
+    question = "name every artist: zeppelin, portishead"
     assert "zeppelin" not in await other.everything_told(question)
     await other.knowledge.index()
     ours, theirs = await shop.everything_told(question), await other.everything_told(question)
