@@ -21,7 +21,8 @@ class Annotation:
     reference: ForeignKey | None = None
 
 
-ByTable = Mapping[str, Sequence[Annotation]]
+type ByTable = Mapping[str, Sequence[Annotation]]
+_AS_JSON = TypeAdapter(list[Annotation])
 
 
 class Annotations:
@@ -31,7 +32,7 @@ class Annotations:
 
     async def replace(self, source: str, notes: Sequence[Annotation]) -> None:
         """Put these in the place of all that came from the same source before."""
-        saved = TypeAdapter(list[Annotation]).dump_python(list(notes), mode="json")
+        saved = _AS_JSON.dump_python(list(notes), mode="json")
         async with self._store.write() as db:
             await db.execute(annotations.delete().where(annotations.c.source == source))
             await db.execute(annotations.insert().values(source=source, annotations=saved))
@@ -42,9 +43,7 @@ class Annotations:
         async with self._store.read() as db:
             rows = await db.execute(annotations.select().order_by(annotations.c.source))
         by_table = defaultdict(list)
-        for note in TypeAdapter(list[Annotation]).validate_python(
-            [n for row in rows for n in row.annotations]
-        ):
+        for note in _AS_JSON.validate_python([note for row in rows for note in row.annotations]):
             by_table[note.table].append(note)
         return dict(by_table)
 

@@ -57,17 +57,21 @@ class Glossary:
         with_sql = [term for term in await self.all() if term.sql]
         return await asyncio.to_thread(_broken, with_sql, self._warehouse) if with_sql else ()
 
-    async def add(self, new: Sequence[Term]) -> ImportReport:
+    async def add(self, new: Sequence[Term], source: Path | None = None) -> ImportReport:
         """Add all of them or none. One with the name of an older term replaces it."""
-        await asyncio.to_thread(self._check, new, None)
-        return await self._save(new)
+        await asyncio.to_thread(self._check, new, source)
+        before = {term.key: term for term in await self.all()}
+        distinct = {term.key: term for term in new}
+        if fresh := [term for key, term in distinct.items() if before.get(key) != term]:
+            async with self._store.write() as db:
+                await self._write(db, fresh)
+        added = sum(term.key not in before for term in fresh)
+        return ImportReport(added, len(fresh) - added, len(distinct) - len(fresh))
 
     async def import_file(self, path: Path) -> ImportReport:
         from agent.knowledge.glossary_files import read_terms
 
-        new = await asyncio.to_thread(read_terms, path)
-        await asyncio.to_thread(self._check, new, path)
-        return await self._save(new)
+        return await self.add(await asyncio.to_thread(read_terms, path), path)
 
     async def remove(self, name: str) -> bool:
         async with self._store.write() as db:
@@ -77,7 +81,10 @@ class Glossary:
 
     async def propose(self, term: Term, by: str) -> str:
         """It counts once a curator approves. A person's second wording of a name replaces their first."""
-        _check_text(term)
+        try:
+            check_text(term)
+        except BadTerm as error:
+            raise BadTerm(f"The term cannot be proposed: {error}") from error
         proposal_id = digest(f"{by} {term.key} {term.definition} {term.sql} {term.synonyms}")[:12]
         own = [proposal for proposal in await self.proposals() if proposal.by == by]
         earlier = [proposal.id for proposal in own if proposal.term.key == term.key]
@@ -128,16 +135,6 @@ class Glossary:
                 problem = f"“{term.name[:60]}” cannot be added: {error}"
                 raise (BadFile(path, term.line, problem) if path else BadTerm(problem)) from error
 
-    async def _save(self, new: Sequence[Term]) -> ImportReport:
-        before = {term.key: term for term in await self.all()}
-        distinct = {term.key: term for term in new}
-        fresh = [term for key, term in distinct.items() if before.get(key) != term]
-        if fresh:
-            async with self._store.write() as db:
-                await self._write(db, fresh)
-        added = sum(term.key not in before for term in fresh)
-        return ImportReport(added, len(fresh) - added, len(distinct) - len(fresh))
-
     async def _write(self, db: AsyncConnection, new: Sequence[Term]) -> None:
         insert = self._store.insert(terms)
         upsert = insert.on_conflict_do_update(index_elements=["key"], set_=dict(insert.excluded.items()))
@@ -161,9 +158,8 @@ class _Checker:
         check_text(term)
         first = self._seen.setdefault(term.key, term)
         if first != term:
-            raise BadTerm(
-                "it is defined differently " + (f"on line {first.line}." if first.line else "before.")
-            )
+            where = f"on line {first.line}" if first.line else "before"
+            raise BadTerm(f"it is defined differently {where}.")
         if term.sql:
             self._check_sql(term.sql)
 
@@ -188,17 +184,8 @@ def _broken(terms: Sequence[Term], warehouse: Warehouse) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _check_text(term: Term) -> None:
-    try:
-        check_text(term)
-    except BadTerm as error:
-        raise BadTerm(f"The term cannot be proposed: {error}") from error
-
-
 async def _take(db: AsyncConnection, proposal_id: str) -> Term | None:
-    row = (
-        await db.execute(proposals.delete().where(proposals.c.id == proposal_id).returning(proposals))
-    ).first()
+    row = (await db.execute(proposals.delete().filter_by(id=proposal_id).returning(proposals))).first()
     return _term(row) if row else None
 
 

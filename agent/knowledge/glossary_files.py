@@ -25,14 +25,14 @@ _JSON_LIST = TypeAdapter(tuple[str, ...])
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
-def is_yaml(path: Path) -> bool:
+def _is_yaml(path: Path) -> bool:
     if path.suffix.lower() not in (".yaml", ".yml", ".csv", ".tsv", ".txt"):
         raise TallyError(f"{path} should be a .csv or a .yaml file.")
     return path.suffix.lower() in (".yaml", ".yml")
 
 
 def read_terms(path: Path) -> list[Term]:
-    terms = list(_from_yaml(path) if is_yaml(path) else _from_csv(path))
+    terms = list(_from_yaml(path) if _is_yaml(path) else _from_csv(path))
     if not terms:
         raise BadFile(path, 1, "the file has no terms.")
     return [_with_plain_spaces(term) for term in terms]
@@ -40,14 +40,14 @@ def read_terms(path: Path) -> list[Term]:
 
 def write_terms(path: Path, terms: Sequence[Term]) -> None:
     # Without the byte-order mark, Excel misreads a CSV file's accents.
-    text, encoding = (as_yaml(terms), "utf-8") if is_yaml(path) else (as_csv(terms), "utf-8-sig")
+    text, encoding = (as_yaml(terms), "utf-8") if _is_yaml(path) else (_as_csv(terms), "utf-8-sig")
     try:
         path.write_text(text, encoding=encoding)
     except OSError as error:
         raise TallyError(f"{path} cannot be written: {error.strerror}.") from error
 
 
-def as_csv(terms: Sequence[Term]) -> str:
+def _as_csv(terms: Sequence[Term]) -> str:
     rows = [[term.name, term.definition, _joined(term.synonyms), term.sql] for term in terms]
     return write_sheet(list(COLUMNS), rows)
 
@@ -93,9 +93,8 @@ def _from_yaml(path: Path) -> Iterator[Term]:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = mark.line + 1 if mark else text[: getattr(error, "position", 0)].count("\n") + 1
-        raise BadFile(
-            path, line, f"this is not YAML ({getattr(error, 'problem', 'a bad character')})."
-        ) from error
+        problem = getattr(error, "problem", "a bad character")
+        raise BadFile(path, line, f"this is not YAML ({problem}).") from error
     for document in documents:
         yield from _terms_in(path, document)
 
@@ -131,13 +130,8 @@ def _term(path: Path, node: yaml.Node, name: str = "", line: int = 0) -> Term:
     fields = _fields(path, node)
     texts = {key: _text(path, value) for key, value in fields.items() if key != "synonyms"}
     synonyms = _synonyms(path, fields["synonyms"]) if "synonyms" in fields else ()
-    return Term(
-        texts.get("name", name),
-        texts.get("definition", ""),
-        synonyms,
-        texts.get("sql", ""),
-        line or _line(node),
-    )
+    name, line = texts.get("name", name), line or _line(node)
+    return Term(name, texts.get("definition", ""), synonyms, texts.get("sql", ""), line)
 
 
 def _fields(path: Path, node: yaml.MappingNode) -> dict[str, yaml.Node]:

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -53,6 +53,8 @@ class Knowledge:
         self.preferences = Preferences(store)
         no_examples = ExampleSet([], warehouse.dialect.name)
         self._examples = Topic(store, "gold", lambda: load_examples(store, warehouse), no_examples)
+        taught = (self.annotations.topic, self.documents.topic, self.glossary.topic, self._examples)
+        self._shared: list[Topic[Any]] = [self._indexer.topic, *taught]
         self._views = Views(warehouse)
         self._indexing, self._warming = asyncio.Lock(), asyncio.Lock()
         self._drift: asyncio.Task[None] | None = None
@@ -108,8 +110,8 @@ class Knowledge:
         budget_characters: int | None = None,
         leave_out: LeaveOut | None = None,
     ) -> Context:
-        version, budget = _version(await self._sync()), budget_characters or self.budget_characters
-        finder = await self._finder(access)
+        finder, budget = await self._finder(access), budget_characters or self.budget_characters
+        version = sum(topic.version for topic in self._shared)
         preferences = tuple(filter(finder.view.screen.clean, self.preferences.topic.value.get(asker_id, ())))
         inquiry = Inquiry(question, earlier_questions, thread_tables, preferences, leave_out)
         found = await finder.everything(inquiry, is_large=not finder.view.whole(budget))
@@ -117,7 +119,6 @@ class Knowledge:
         return fit(finder.view, asked, found, budget, version)
 
     async def find_tables(self, query: str, access: Access, limit: int = 10) -> list[Table]:
-        await self._sync()
         return await (await self._finder(access)).tables(query, limit)
 
     async def search(self, query: str, access: Access, limit: int = 10) -> dict[str, list[Any]]:
@@ -134,7 +135,6 @@ class Knowledge:
         }
 
     async def describe(self, names: Sequence[str], access: Access) -> str:
-        await self._sync()
         return (await self._finder(access)).view.text.describe(names)
 
     async def find_values(self, text: str, access: Access) -> list[ValueMatch]:
@@ -162,22 +162,21 @@ class Knowledge:
             await asyncio.gather(self._drift, return_exceptions=True)
         await self._vectors.close()
 
-    async def _sync(self) -> Mapping[str, int]:
+    async def _sync(self) -> None:
         """Catch up with what any process has changed. Nearly always one small query."""
         versions = await self._store.versions()
         index = self._indexer.topic
         if 0 < index.version < versions.get(index.name, 0) and not self._indexing.locked():
             await self._warehouse.refresh()  # another process has seen the warehouse change
-        parts = (self.annotations, self.documents, self.glossary, self.preferences)
-        for topic in (index, self._examples, *(part.topic for part in parts)):
+        for topic in [*self._shared, self.preferences.topic]:
             await topic.current(versions)
-        return versions
 
     def _view(self, access: Access) -> View:
         notes, values = self.annotations.topic.value, self._indexer.topic.value
         return self._views.of(access, notes, values, self._examples.value.equalities)
 
     async def _finder(self, access: Access) -> Finder:
+        await self._sync()
         taught = self.glossary.topic.value, self._examples.value, self.documents.topic.value
         finder = Finder(self._view(access), self._vectors, *taught)
         if not finder.is_warm:
@@ -202,8 +201,3 @@ class Knowledge:
             await self.index()
         except Exception:
             log.exception("index_failed")
-
-
-def _version(versions: Mapping[str, int]) -> int:
-    """Grows whenever anything that is shared changes."""
-    return sum(versions.get(topic, 0) for topic in ("index", "annotations", "documents", "glossary", "gold"))

@@ -61,6 +61,10 @@ class Resolver:
             for column in table.columns:
                 self._with_column[column.name.lower()].add(table.key)
 
+    def named(self, name: str) -> list[Table]:
+        """The tables that a name may mean, that of the default schema first."""
+        return self._named.get(name.lower(), [])
+
     def resolve(self, sql: str) -> Resolved:
         """Raises BadTerm if the SQL does not parse, or names what the catalog lacks."""
         query, tree = self._parse(sql)
@@ -84,9 +88,9 @@ class Resolver:
 
     def _find(self, schema: str, name: str) -> list[Table]:
         written = f"{schema}.{name}" if schema else name
-        if written.lower() not in self._named:
+        if not self.named(written):
             raise BadTerm(f"its SQL names the table “{written}”, which the warehouse does not have.")
-        return self._named[written.lower()]
+        return self.named(written)
 
     def _sources_of(self, fragment: exp.Select) -> tuple[list[Table], set[str]]:
         """Tables with which a fragment makes a query, and every table that it may be meant for."""
@@ -108,7 +112,7 @@ class Resolver:
         }
         for column in tree.find_all(exp.Column):
             name = column.name.lower()
-            named = {table.key for table in self._named.get(column.table.lower(), ())}
+            named = {table.key for table in self.named(column.table)}
             homes = tables if column.table.lower() in aliases or not named else named
             is_string = self._dialect == "sqlite" and column.this.args.get("quoted") and not column.table
             if name not in aliases and not is_string and homes.isdisjoint(self._with_column.get(name, ())):

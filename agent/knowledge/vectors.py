@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
+from itertools import batched
 from typing import TYPE_CHECKING, Any, Literal
 
 import sqlalchemy as sa
@@ -19,8 +19,8 @@ from agent.store.knowledge import embeddings
 if TYPE_CHECKING:
     import numpy as np
 
-Kind = Literal["table", "word", "term", "passage", "example"]
-Progress = Callable[[str, int, int], None]  # what is being done, how many are done, and of how many
+type Kind = Literal["table", "word", "term", "passage", "example"]
+type Progress = Callable[[str, int, int], None]  # what is being done, how many are done, and of how many
 
 BATCH = 64  # also the most that a question waits for
 NEAREST = 20
@@ -81,10 +81,9 @@ class Vectors:
         if question is None or not await self._is_ready(corpus):
             return {}
         if self._searches_in_store(corpus):
+            query = self.nearest_query(corpus.kind, len(question))
             async with self._store.read() as db:
-                rows = await db.execute(
-                    self.nearest_query(corpus.kind, len(question)), {"to": _text(question)}
-                )
+                rows = await db.execute(query, {"to": _text(question)})
             return {corpus.positions[key]: cosine for key, cosine in rows if key in corpus.positions}
         cosines = _cosines(corpus, question)
         return {at: float(cosines[at]) for at in top(cosines, NEAREST)}
@@ -109,11 +108,9 @@ class Vectors:
         """Drop the vectors of texts that are gone. Other models' go once this one has all of its own."""
         wanted = {key for corpus in corpora for key in corpus.digests}
         stored = await self._stored(kind)
-        stale = list(stored - wanted)
         async with self._store.write() as db:
-            for start in range(0, len(stale), 1000):
-                batch = embeddings.c.digest.in_(stale[start : start + 1000])
-                await db.execute(embeddings.delete().where(self._mine(kind), batch))
+            for stale in batched(stored - wanted, 1000, strict=False):
+                await db.execute(embeddings.delete().where(self._mine(kind), embeddings.c.digest.in_(stale)))
             if wanted and wanted <= stored:
                 others = embeddings.c.model != self._model
                 await db.execute(embeddings.delete().where(embeddings.c.kind == kind, others))
@@ -171,9 +168,9 @@ class Vectors:
             return set((await db.scalars(sa.select(embeddings.c.digest).where(self._mine(kind)))).all())
 
     async def _embed(self, kind: Kind, texts: dict[str, str], progress: Progress | None = None) -> None:
-        items, done, dimensions = iter(texts.items()), 0, 0
-        while batch := dict(islice(items, BATCH)):
-            matrix = await self._embedder.embed(list(batch.values()))
+        done = dimensions = 0
+        for batch in batched(texts, BATCH, strict=False):
+            matrix = await self._embedder.embed([texts[key] for key in batch])
             await self._save(kind, batch, matrix)
             done, dimensions = done + len(batch), matrix.shape[1]
             if progress:

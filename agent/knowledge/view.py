@@ -160,11 +160,8 @@ class View:
 
     def values_in(self, question: str) -> list[ValueMatch]:
         """The index may be older than the policy and the catalog, so each match is checked against them."""
-        words = self.visible.schema_words
-        found = (
-            index.lookup.mentioned(question, self.access.may_send_values, words)
-            for index in self._value_indexes
-        )
+        allowed, words = self.access.may_send_values, self.visible.schema_words
+        found = (index.lookup.mentioned(question, allowed, words) for index in self._value_indexes)
         return list(dict.fromkeys(chain.from_iterable(found)))
 
     def values_like(self, text: str) -> list[ValueMatch]:
@@ -177,17 +174,8 @@ class View:
 
     def named(self, name: str) -> list[Table]:
         """The tables that a name, as a model or a person writes it, may mean."""
-        return self._by_name.get(name.strip().translate(_QUOTES).lower(), [])
-
-    @cached_property
-    def _by_name(self) -> dict[str, list[Table]]:
-        by_name: dict[str, list[Table]] = {}
-        for table in sorted(
-            self.tables.values(), key=lambda t: t.schema != self.access.catalog.default_schema
-        ):
-            for name in (table.key, table.name):
-                by_name.setdefault(name.lower(), []).append(table)
-        return by_name
+        named = self.visible.resolver.named(name.strip().translate(_QUOTES))
+        return [self.tables[table.key] for table in named]
 
     def warm(self) -> None:
         _ = self.ranker, self.visible.index.corpus.digests, self.visible.resolver, self.values_in("")

@@ -191,9 +191,8 @@ def list_documents(as_json: Json = False) -> None:
     sizes = run(lambda tally: tally.knowledge.documents.sizes(), prepare=False)
     if as_json:
         return print_json([{"name": name, "passages": count} for name, count in sizes.items()])
-    return _say(
-        *[f"{name}  passages: {count}" for name, count in sizes.items()] or ["There are no documents."]
-    )
+    lines = [f"{name}  passages: {count}" for name, count in sizes.items()]
+    return _say(*lines or ["There are no documents."])
 
 
 @docs.command("remove")
