@@ -7,6 +7,8 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any, Literal, TypeGuard
 
+from agent.present.text import one_line, shorten
+
 Number = int | float | Decimal
 Unit = Literal["label", "money", "percent", "plain"]  # a label is a year or an id: it measures nothing
 
@@ -18,6 +20,7 @@ def _set(text: str) -> frozenset[str]:
 YEAR_WORDS = _set("year yr fy año anio ano jahr année annee 年 年份 年度")
 MONTH_WORDS = _set("month mes mês monat mois 月 月份")
 CALENDAR_WORDS = YEAR_WORDS | MONTH_WORDS | _set("decade quarter week day date dow weekday hour extract")
+_TITLE_LENGTH = 60
 _ID_WORDS = _set("id key code no nr number zip zipcode postcode sku phone isbn ean upc rank 编号")
 _ENDS_LIKE_AN_ID = re.compile(r"(paid|valid|void|bid|grid|liquid|solid|acid|lipid|fluid|humid|hybrid|mid)$")
 _MONEY_WORDS = _set(
@@ -35,6 +38,7 @@ _SAYS_HOW_MUCH = re.compile(r"total|sum|avg|average|min|max|amount|ytd|mtd|q\d|\
 _CURRENCY_CODES = _set("usd eur gbp jpy cny rmb cad aud chf inr brl mxn sek nok dkk pln krw sgd hkd nzd zar")
 _NUMBER_OR_NULL = {int, float, Decimal, type(None)}
 _ACRONYMS = _CURRENCY_CODES | _set("id sku url mrr arr gmv ltv aov arpu ytd mtd vat sql nps q1 q2 q3 q4")
+_SPELLINGS = {"pct": "%"} | {word: word.upper() for word in _ACRONYMS}
 
 
 def is_number(value: Any) -> TypeGuard[Number]:
@@ -78,11 +82,11 @@ def subject(column: str) -> str:
 @lru_cache(maxsize=2048)
 def title_of(column: str) -> str:
     """`total_revenue` and `TotalRevenue` read as `Total revenue`. Anything but a bare name is left alone."""
-    if not column.isidentifier() or not words(column):
-        return column
-    spelt = ("%" if word == "pct" else word.upper() if word in _ACRONYMS else word for word in words(column))
-    title = " ".join(spelt)
-    return column if column.isupper() and "_" not in column else title[0].upper() + title[1:]
+    is_acronym = column.isupper() and "_" not in column
+    if column.isidentifier() and words(column) and not is_acronym:
+        spelt = " ".join(_SPELLINGS.get(word, word) for word in words(column))
+        column = spelt[0].upper() + spelt[1:]
+    return shorten(one_line(column), _TITLE_LENGTH)
 
 
 def unit_of(column: str, values: Sequence[Any], currency: str | None) -> Unit:

@@ -26,6 +26,7 @@ from agent.present.columns import (
     is_number,
     is_quotient,
     names_a_currency,
+    scale_of,
     subject,
     unit_of,
 )
@@ -57,7 +58,7 @@ class Style:
 def format_column(values: Sequence[Any], column: str, style: Style, unit: Unit | None = None) -> list[str]:
     """One line of text for each value, never empty. Numbers share their decimal places, so they line up."""
     unit = unit or unit_of(column, values, style.currency)
-    if any(is_finite(value) and _is_inexact(value, _exact_places(value)) for value in values):
+    if any(is_finite(value) and _is_inexact(value) for value in values):
         values = [_rounded(value) if is_finite(value) else value for value in values]
     needed = (_places(value) for value in values if is_finite(value))
     places = max((count for count in needed if count <= _MOST_SHARED_PLACES), default=0)
@@ -147,22 +148,18 @@ def _as_decimal(value: Number) -> Decimal:
 
 
 def _exact_places(value: Number) -> int:
-    if isinstance(value, int):
-        return 0
-    digits, _, exponent = f"{_as_decimal(value):e}".partition("e")
-    return max(len(digits.partition(".")[2].rstrip("0")) - int(exponent), 0) if value else 0
+    return 0 if isinstance(value, int) else max(scale_of(_EXACT.normalize(_as_decimal(value))), 0)
 
 
-def _is_inexact(value: Number, places: int) -> bool:
-    """Whether so many decimals come of a division, and nobody wants to read them all."""
+def _is_inexact(value: Number) -> bool:
+    """Whether the value's digits come of a division, and nobody wants to read them all."""
     if isinstance(value, Decimal):
-        return places > 6 and is_quotient(value)
-    return places > (6 if abs(value) < 1e5 else 2)
+        return is_quotient(value) and _exact_places(value) > 6
+    return _exact_places(value) > (6 if abs(value) < 1e5 else 2)
 
 
 def _places(value: Number) -> int:
-    places = _exact_places(value)
-    return _exact_places(_rounded(value)) if _is_inexact(value, places) else places
+    return _exact_places(_rounded(value) if _is_inexact(value) else value)
 
 
 def _rounded(value: Number) -> Number:

@@ -1,16 +1,14 @@
 """A result as a grid of text that fits its reader's limits and says what it left out."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
-from agent.present.columns import holds_amounts, title_of
+from agent.present.columns import holds_amounts, is_number, title_of
 from agent.present.numbers import Style, format_column, format_number
 from agent.present.phrases import say
-from agent.present.text import one_line, shorten
+from agent.present.text import shorten
 from agent.warehouse.result import Result
 
-_HEADER_LENGTH = 60
 _CELL_LENGTHS = (200, 120, 80, 50)  # text gives way in these steps before any row does
 _LONE_ROW_CELL_LENGTH = 1000
 
@@ -23,32 +21,14 @@ class Grid:
     left_out: str = ""
 
 
-@dataclass(frozen=True)
-class _Column:
-    header: str
-    cells: Sequence[str]
-    numeric: bool
-
-    def shortened(self, length: int) -> _Column:
-        cells = self.cells if self.numeric else [shorten(cell, length) for cell in self.cells]
-        return _Column(self.header, cells, self.numeric)
-
-
 def lay_out(
     result: Result, style: Style, *, max_rows: int, max_columns: int = 20, max_characters: int = 9000
 ) -> Grid:
     """`max_rows` does not count the header; `max_characters` does."""
-    style = style.for_result(result)
-    whole = [_read_column(result, at, style, max_rows) for at in range(len(result.columns))[:max_columns]]
-    columns = _fit(whole, max_characters)
-    rows = tuple(zip(*(column.cells for column in columns), strict=True))[: _room(columns, max_characters)]
-    shortened = any(cell != whole[at].cells[n] for n, row in enumerate(rows) for at, cell in enumerate(row))
-    return Grid(
-        headers=tuple(column.header for column in columns),
-        rows=rows,
-        numeric=tuple(column.numeric for column in columns),
-        left_out=_describe_cuts(result, len(rows), len(columns), shortened, style),
-    )
+    whole = _read(result, style.for_result(result), max_rows, max_columns)
+    grid = _fit(whole, max_characters)
+    is_shortened = any(row != full[: len(row)] for row, full in zip(grid.rows, whole.rows, strict=False))
+    return replace(grid, left_out=_describe_cuts(result, grid, is_shortened, style))
 
 
 def as_text(grid: Grid) -> str:
@@ -59,38 +39,50 @@ def as_text(grid: Grid) -> str:
     return tabulate(grid.rows, grid.headers, disable_numparse=True, colalign=alignment)
 
 
-def _read_column(result: Result, at: int, style: Style, max_rows: int) -> _Column:
-    name = result.columns[at]
-    values = [row[at] for row in result.rows[:max_rows]]
-    return _Column(
-        header=shorten(one_line(title_of(name)), _HEADER_LENGTH) or f"#{at + 1}",
-        cells=format_column(values, name, style),
-        numeric=holds_amounts(name, values) and any(value is not None for value in values),
+def _read(result: Result, style: Style, max_rows: int, max_columns: int) -> Grid:
+    names = result.columns[:max_columns]
+    columns = [(name, [row[at] for row in result.rows[:max_rows]]) for at, name in enumerate(names)]
+    return Grid(
+        headers=tuple(title_of(name) or f"#{number}" for number, name in enumerate(names, 1)),
+        rows=tuple(zip(*(format_column(values, name, style) for name, values in columns), strict=True)),
+        numeric=tuple(
+            holds_amounts(name, values) and any(map(is_number, values)) for name, values in columns
+        ),
     )
 
 
-def _fit(whole: list[_Column], max_characters: int) -> list[_Column]:
+def _fit(whole: Grid, max_characters: int) -> Grid:
     """Shorten text until every row fits; failing that, drop columns until at least one row does."""
-    count = len(whole[0].cells) if whole else 0
+    count, width = len(whole.rows), len(whole.headers)
     for length in (_LONE_ROW_CELL_LENGTH, *_CELL_LENGTHS) if count == 1 else _CELL_LENGTHS:
-        columns = [column.shortened(length) for column in whole]
-        if _room(columns, max_characters) == count:
-            return columns
-    while len(columns) > 1 and _room(columns, max_characters) < min(count, 1):
-        columns.pop()
-    return columns if _room(columns, max_characters) >= 0 else []
+        grid = _cut(whole, width, length)
+        if _room(grid, max_characters) == count:
+            return grid
+    while width > 1 and _room(grid, max_characters) < min(count, 1):
+        width -= 1
+        grid = _cut(whole, width, length)
+    room = _room(grid, max_characters)
+    return replace(grid, rows=grid.rows[:room]) if room >= 0 else Grid((), (), ())
 
 
-def _room(columns: list[_Column], max_characters: int) -> int:
+def _cut(grid: Grid, width: int, length: int) -> Grid:
+    numeric = grid.numeric[:width]
+    rows = (
+        tuple(row[at] if is_kept else shorten(row[at], length) for at, is_kept in enumerate(numeric))
+        for row in grid.rows
+    )
+    return Grid(grid.headers[:width], tuple(rows), numeric)
+
+
+def _room(grid: Grid, max_characters: int) -> int:
     """How many rows fit, or -1 if not even the header does."""
-    lines = zip(*([column.header, *column.cells] for column in columns), strict=True)
     # Counted in UTF-16, as JavaScript counts: an emoji is two.
-    sizes = accumulate(len("".join(line).encode("utf-16-le")) // 2 for line in lines)
+    sizes = accumulate(len("".join(line).encode("utf-16-le")) // 2 for line in (grid.headers, *grid.rows))
     return sum(size <= max_characters for size in sizes) - 1
 
 
-def _describe_cuts(result: Result, rows: int, columns: int, shortened: bool, style: Style) -> str:
-    language, cuts = style.language, []
+def _describe_cuts(result: Result, grid: Grid, shortened: bool, style: Style) -> str:
+    language, rows, columns, cuts = style.language, len(grid.rows), len(grid.headers), []
     counts = {"shown": format_number(rows, style), "total": format_number(len(result.rows), style)}
     if result.truncated:
         cuts.append(say(language, "Showing {shown} of at least {total} rows: the result was cut.", **counts))

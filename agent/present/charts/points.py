@@ -1,5 +1,6 @@
 """The points and series that a chart has room for, and a note on whatever it has not."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -84,21 +85,14 @@ def _pivot(shape: Shape, axis: Dimension, split: Dimension, style: Style, most: 
     if not rest:
         return Points(keys, tuple(series))
     if fold:
-        totals = _add_up([cells[name] for name in rest])
-        return Points(
-            keys, (*series, Series(name_other(len(rest), style), tuple(map(totals.get, keys)), True))
-        )
+        totals: Counter[Any] = Counter()
+        for name in rest:
+            totals.update(cells[name])
+        other = Series(name_other(len(rest), style), tuple(map(totals.get, keys)), is_other=True)
+        return Points(keys, (*series, other))
     total = format_number(len(names), style)
     note = say(style.language, "Showing the largest {shown} of {total} series.", shown=count, total=total)
     return Points(keys, tuple(series), (note,))
-
-
-def _add_up(series: list[dict[Any, float]]) -> dict[Any, float]:
-    totals: dict[Any, float] = {}
-    for cells in series:
-        for key, value in cells.items():
-            totals[key] = totals.get(key, 0) + value
-    return totals
 
 
 def _in_sequence(points: Points, style: Style) -> Points:

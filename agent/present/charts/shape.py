@@ -15,7 +15,7 @@ from agent.present.charts.dates import Timeline, read_timeline, stand_ins
 from agent.present.columns import Unit, holds_amounts, is_number, subject, title_of, unit_of
 from agent.present.numbers import Style, format_column
 from agent.present.phrases import say
-from agent.present.text import one_line, shorten
+from agent.present.text import shorten
 
 _LIMIT = re.compile(r"\b(?:limit|fetch\s+(?:first|next))\s+(\d{1,9})", re.IGNORECASE)
 _COMPARABLE_SCALE = 20
@@ -57,7 +57,7 @@ class Dimension:
 
     @property
     def title(self) -> str:
-        return _title(self.name)
+        return title_of(self.name)
 
     @cached_property
     def distinct(self) -> list[Any]:
@@ -77,7 +77,7 @@ class Dimension:
         none = say(style.language, "(none)")
         if self.timeline:
             return [self.timeline.label(moment, style.language) if moment else none for moment in values]
-        is_label = unit_of(self.name, values, None) == "label"
+        is_label = columns.names_a_label(self.name, values)
         texts = format_column(values, self.name, style, "label" if is_label else "plain")
         return [
             none if value is None else shorten(text, 120) for value, text in zip(values, texts, strict=True)
@@ -130,14 +130,10 @@ def _read_columns(part: Part, style: Style) -> tuple[list[Measure], list[Dimensi
             measures.append(_duration(name, values, at in part.additive))
         elif holds_amounts(name, values):
             unit = unit_of(name, values, style.currency)
-            measures.append(Measure(name, _title(name), _drawable(values), unit, at in part.additive))
+            measures.append(Measure(name, title_of(name), _drawable(values), unit, at in part.additive))
         elif types.isdisjoint({list, dict, bytes}) and types:
             dimensions.append(_dimension(name, values))
     return [measure for measure in measures if measure.present], dimensions
-
-
-def _title(name: str) -> str:
-    return shorten(one_line(title_of(name)), 80)
 
 
 def _drawable(values: Sequence[Any]) -> tuple[float | None, ...]:
@@ -151,7 +147,7 @@ def _duration(name: str, values: list[timedelta | None], additive: bool) -> Meas
     sizes = {"d": 86_400, "h": 3600, "min": 60}
     unit, seconds = next(((unit, size) for unit, size in sizes.items() if longest >= 2 * size), ("s", 1))
     counts = tuple(None if value is None else value.total_seconds() / seconds for value in values)
-    return Measure(name, f"{_title(name)} ({unit})", counts, "plain", additive)
+    return Measure(name, f"{title_of(name)} ({unit})", counts, "plain", additive)
 
 
 def _dimension(name: str, values: Sequence[Any]) -> Dimension:

@@ -5,17 +5,16 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from agent.answer import FileFormat
-from agent.present.exports.spreadsheets import EXCEL_ROWS, CsvSheet, Sheet, XlsxSheet
+from agent.present.exports.spreadsheets import EXCEL_ROWS, CsvSheet, XlsxSheet
 from agent.present.numbers import Style, format_number
 from agent.present.phrases import say
 from agent.warehouse.gate import Access, Warehouse
 from agent.warehouse.result import Result, Row
-
-_SHEETS: dict[FileFormat, type[Sheet]] = {"csv": CsvSheet, "xlsx": XlsxSheet}
 
 
 @dataclass(frozen=True)
@@ -37,9 +36,9 @@ async def export(
 ) -> AsyncIterator[ExportedFile]:
     """The file exists until the block ends. Raises QueryError if `access` does not cover the query."""
     query = warehouse.check(result.sql, access)
-    limit = warehouse.limits.export_rows
     with TemporaryDirectory(prefix="tally-", ignore_cleanup_errors=True) as folder:
-        write = partial(_write, file_format, Path(folder), limit, time_zone, language)
+        path = Path(folder, f"result.{file_format}")
+        write = partial(_write, path, warehouse.limits.export_rows, time_zone, Style(language))
         # Stored rows passed the asker's row filters, which need not be this person's.
         if result.truncated or query.groups != result.groups:
             yield await warehouse.stream(result.sql, access, write, time_zone=time_zone)
@@ -48,35 +47,19 @@ async def export(
 
 
 def _write(
-    file_format: FileFormat,
-    folder: Path,
-    limit: int,
-    time_zone: str,
-    language: str,
-    columns: tuple[str, ...],
-    rows: Iterable[Row],
+    path: Path, limit: int, time_zone: str, style: Style, columns: tuple[str, ...], rows: Iterable[Row]
 ) -> ExportedFile:
-    sheet = _SHEETS[file_format](folder / f"result.{file_format}", time_zone)
-    note = ""
+    is_xlsx, rest, note = path.suffix == ".xlsx", iter(rows), ""
+    sheet = (XlsxSheet if is_xlsx else CsvSheet)(path, time_zone)
     try:
-        sheet.add(columns)
-        count, cut = _add_rows(sheet, rows, min(limit, EXCEL_ROWS) if file_format == "xlsx" else limit)
-        note = _describe_cuts(count, cut, sheet.shortened, Style(language))
+        count = sheet.write(columns, islice(rest, min(limit, EXCEL_ROWS) if is_xlsx else limit))
+        cut = next(rest, None) is not None
+        note = _describe_cuts(count, cut, sheet.shortened, style)
     finally:
         sheet.close(note)
     # The name still says so when the file is passed on without its message.
-    path = sheet.path.rename(sheet.path.with_stem(f"result-first-{count}-rows")) if cut else sheet.path
+    path = path.rename(path.with_stem(f"result-first-{count}-rows")) if cut else path
     return ExportedFile(path, count, cut, note)
-
-
-def _add_rows(sheet: Sheet, rows: Iterable[Row], limit: int) -> tuple[int, bool]:
-    count = 0
-    for row in rows:
-        if count == limit:
-            return count, True
-        sheet.add(row)
-        count += 1
-    return count, False
 
 
 def _describe_cuts(count: int, cut: bool, shortened: int, style: Style) -> str:

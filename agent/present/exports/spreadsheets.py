@@ -2,9 +2,11 @@
 
 import csv
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Context, Decimal
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -21,24 +23,24 @@ _AS_EXCEL = Context(prec=_EXCEL_DIGITS)
 _FIRST_EXCEL_DAY = date(1900, 3, 1).toordinal()
 _CSV_WRITES_WELL = {int, date, type(None)}
 _ROWS_MEASURED = 200  # for the widths of the columns
+_FORMATS = {
+    int: "0",  # the General format shows twelve digits as 1.23E+11
+    date: "yyyy-mm-dd",
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    time: "hh:mm:ss",
+    timedelta: "[h]:mm:ss",
+}
 _STARTS_A_FORMULA = re.compile(r"[\t\r\n]|[\s\x00-\x1f\ufeff]*[=+\-@＝＋－＠]")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(\.[0-9]+)?")
 _DATE_AS_TEXT = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d{1,3})?)?")
 
 
-class Sheet:
-    """Takes a header, then rows, and is closed with a note on what is missing from them."""
+class _Sheet:
+    """Is written once, and closed with a note on what is missing from it."""
 
-    def __init__(self, path: Path, time_zone: str) -> None:
-        self.path = path
+    def __init__(self, time_zone: str) -> None:
         self.shortened = 0  # cells longer than Excel can hold
         self._zone = ZoneInfo(time_zone)
-
-    def add(self, row: Row) -> None:
-        raise NotImplementedError
-
-    def close(self, note: str) -> None:
-        raise NotImplementedError
 
     def _local(self, value: Any) -> Any:
         """Excel knows no time zones, so a moment is written as the reader's clock shows it."""
@@ -58,15 +60,19 @@ class Sheet:
         return units[: 2 * (EXCEL_CELL_LENGTH - 2)].decode("utf-16-le", "ignore") + "…"
 
 
-class CsvSheet(Sheet):
+class CsvSheet(_Sheet):
     def __init__(self, path: Path, time_zone: str) -> None:
-        super().__init__(path, time_zone)
+        super().__init__(time_zone)
         # Without the byte order mark, Excel reads the file in the machine's legacy encoding.
         self._file = path.open("w", encoding="utf-8-sig", errors="replace", newline="")
-        self._writer = csv.writer(self._file)
 
-    def add(self, row: Row) -> None:
-        self._writer.writerow([cell if type(cell) in _CSV_WRITES_WELL else self._cell(cell) for cell in row])
+    def write(self, header: Row, rows: Iterable[Row]) -> int:
+        writer, count = csv.writer(self._file), 0
+        writer.writerow(map(self._cell, header))
+        for row in rows:
+            writer.writerow([cell if type(cell) in _CSV_WRITES_WELL else self._cell(cell) for cell in row])
+            count += 1
+        return count
 
     def close(self, note: str) -> None:
         self._file.close()  # a note would be read as one more row
@@ -78,57 +84,48 @@ class CsvSheet(Sheet):
         return "'" + text
 
 
-class XlsxSheet(Sheet):
+class XlsxSheet(_Sheet):
     def __init__(self, path: Path, time_zone: str) -> None:
         from xlsxwriter import Workbook
 
-        super().__init__(path, time_zone)
+        super().__init__(time_zone)
         self._book = Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True})
         self._sheet = self._book.add_worksheet("Result")
-        self._header = self._book.add_format({"bold": True, "bottom": 1})
-        patterns = {
-            int: "0",  # the General format shows twelve digits as 1.23E+11
-            date: "yyyy-mm-dd",
-            datetime: "yyyy-mm-dd hh:mm:ss",
-            time: "hh:mm:ss",
-            timedelta: "[h]:mm:ss",
-        }
-        self._formats = {kind: self._book.add_format({"num_format": text}) for kind, text in patterns.items()}
-        self._widths: dict[int, int] = {}
+        self._formats = {kind: self._book.add_format({"num_format": text}) for kind, text in _FORMATS.items()}
         self._at = 0
 
-    def add(self, row: Row) -> None:
-        for column, value in enumerate(row):
-            if self._at == 0:
-                self._write_text(column, value, self._header)
-            elif value is not None:
-                self._write(column, _read_date(value) if isinstance(value, str) else self._local(value))
-        if self._at < _ROWS_MEASURED:
-            self._measure(row)
-        self._at += 1
+    def write(self, header: Row, rows: Iterable[Row]) -> int:
+        rest = iter(rows)
+        first = list(islice(rest, _ROWS_MEASURED))
+        self._write_header(header, first)
+        for row in chain(first, rest):
+            self._at += 1
+            for column, value in enumerate(row):
+                if value is not None:
+                    self._write(column, _read_date(value) if isinstance(value, str) else self._local(value))
+        if header:
+            self._sheet.autofilter(0, 0, self._at, len(header) - 1)
+        return self._at
 
     def close(self, note: str) -> None:
-        for column, width in self._widths.items():
-            self._sheet.set_column(column, column, min(width + 4, 60))
-        if self._widths:
-            self._sheet.freeze_panes(1, 0)
-            self._sheet.autofilter(0, 0, self._at - 1, len(self._widths) - 1)
         if note:
             self._book.add_worksheet("Note").write_string(0, 0, note)
         self._book.close()
 
-    def _measure(self, row: Row) -> None:
-        for column, value in enumerate(row):
-            self._widths[column] = max(self._widths.get(column, 8), len(_as_text(self._local(value))))
+    def _write_header(self, header: Row, rows: list[Row]) -> None:
+        bold = self._book.add_format({"bold": True, "bottom": 1})
+        self._sheet.freeze_panes(1, 0)
+        for column, values in enumerate(zip(header, *rows, strict=True)):
+            width = max(8, *(len(_as_text(self._local(value))) for value in values))
+            self._sheet.set_column(column, column, min(width + 4, 60))
+            self._write_text(column, values[0], bold)
 
     def _write(self, column: int, value: Any) -> None:
         if isinstance(value, bool):
             self._sheet.write_boolean(self._at, column, value)
         elif is_number(value) and _is_excel_number(value):
             whole = self._formats[int] if value == int(value) and -1e15 < value < 1e15 else None
-            self._sheet.write_number(
-                self._at, column, value if isinstance(value, int) else float(value), whole
-            )
+            self._sheet.write_number(self._at, column, float(value), whole)
         elif _is_excel_time(value):
             self._sheet.write_datetime(self._at, column, value, self._formats[type(value)])
         else:

@@ -17,21 +17,35 @@ class Outputs:
     result: Result
     tree: exp.Expr
 
-    @property
-    def is_ordered(self) -> bool:
-        return bool(self.tree.args.get("order"))
+    @cached_property
+    def sort_key(self) -> exp.Ordered | None:
+        """The first, if the query has an order."""
+        order = self.tree.args.get("order")
+        return order.expressions[0] if order else None
 
     @cached_property
     def sorted_by(self) -> int | None:
-        """The position of the first sort key, if the result shows it."""
-        return self._position(self.tree.args["order"].expressions[0].this) if self.is_ordered else None
+        """The position of the sort key, if the result shows it."""
+        return self._position(self.sort_key.this) if self.sort_key else None
+
+    @property
+    def reached_its_limit(self) -> bool:
+        limit = self.tree.args.get("limit")
+        return limit is not None and str(len(self.result.rows)) in limit.sql().split()
+
+    @cached_property
+    def measures(self) -> list[int]:
+        group = self.tree.args.get("group")
+        keys = set(map(self._position, group.expressions if group else ()))
+        amounts = (at for at, name in enumerate(self.result.columns) if holds_amounts(name, self.values(at)))
+        return [at for at in amounts if at not in keys and not self.is_renamed_label(at)]
 
     def values(self, at: int) -> list[Any]:
         return [row[at] for row in self.result.rows]
 
-    def is_measure(self, at: int) -> bool:
-        is_label = at in self._grouped_by or self.is_renamed_label(at)
-        return not is_label and holds_amounts(self.result.columns[at], self.values(at))
+    def varies(self, at: int) -> bool:
+        first = self.result.rows[0][at]
+        return any(row[at] != first for row in self.result.rows)
 
     def is_renamed_label(self, at: int) -> bool:
         """As in `customer_id AS customer`, or `MIN(EXTRACT(YEAR FROM hired_on)) AS earliest`."""
@@ -51,11 +65,6 @@ class Outputs:
             return True
         numbers = [value for value in self.values(at) if is_finite(value) and value]
         return not numbers or (any(not -1 <= n <= 1 for n in numbers) and not self.tree.find(exp.Div))
-
-    @cached_property
-    def _grouped_by(self) -> set[int | None]:
-        group = self.tree.args.get("group")
-        return set(map(self._position, group.expressions)) if group else set()
 
     def _position(self, key: exp.Expr) -> int | None:
         """Of the column that a key of ORDER BY or GROUP BY repeats, names or numbers."""

@@ -7,14 +7,7 @@ from datetime import date
 from decimal import Decimal
 from typing import Any
 
-from agent.present.columns import (
-    Unit,
-    is_finite,
-    is_in_cents,
-    names_a_currency,
-    names_another_currency,
-    unit_of,
-)
+from agent.present.columns import is_finite, is_in_cents, names_a_currency, names_another_currency, unit_of
 from agent.present.headline.outputs import Outputs
 from agent.present.numbers import Style, format_column, format_money, format_number
 from agent.present.phrases import say
@@ -70,8 +63,9 @@ class Filler:
         return WITH_UNIT.sub(self._fill_with_unit, template)
 
     def show(self, value: Any, at: int) -> str:
-        unit: Unit | None = "label" if self.outputs.is_renamed_label(at) else None
-        return shorten(format_column([value], self.result.columns[at], self.style, unit)[0], VALUE_LENGTH)
+        column, is_label = self.result.columns[at], self.outputs.is_renamed_label(at)
+        (text,) = format_column([value], column, self.style, "label" if is_label else None)
+        return shorten(text, VALUE_LENGTH)
 
     def _fill_with_unit(self, match: re.Match[str]) -> str:
         found = _read(match["inside"], self.result.columns)
@@ -103,15 +97,15 @@ class Filler:
 
     def _count(self, found: Placeholder) -> str:
         """`SELECT COUNT(*)` has one row, whatever it counted."""
-        measures = map(self.outputs.is_measure, range(len(self.result.columns)))
-        if found.name != "rows" or (len(self.result.rows) == 1 and all(measures)):
+        is_a_total = len(self.result.rows) == 1 and len(self.outputs.measures) == len(self.result.columns)
+        if found.name != "rows" or is_a_total:
             raise Unfillable(found.name)
         return count_rows(self.result, self.style)
 
     def _pick(self, at: int, pick: str) -> Any:
         values = self.outputs.values(at)
         if pick in ("", "last"):
-            if not self.outputs.is_ordered and any(value != values[0] for value in values):
+            if not self.outputs.sort_key and self.outputs.varies(at):
                 raise Unfillable("an arbitrary row")
             return values[-1 if pick else 0]
         present = [value for value in values if value is not None]
@@ -134,19 +128,16 @@ class Filler:
         if not is_money or found.pick in ("last", "list"):
             return False
         named = (at for at, column in enumerate(self.result.columns) if names_a_currency(column))
-        return any(len(set(map(str, self.outputs.values(at)))) > 1 for at in named)
+        return any(map(self.outputs.varies, named))
 
     def _list(self, at: int, formats: frozenset[str]) -> str:
         values = self.outputs.values(at)
-        if formats:
-            shown = [self._format(value, at, formats) for value in values[:MOST_LISTED]]
-        else:
-            texts = format_column(values[:MOST_LISTED], self.result.columns[at], self.style)
-            shown = [shorten(text, VALUE_LENGTH) for text in texts]
+        shown = [self._format(v, at, formats) if formats else self.show(v, at) for v in values[:MOST_LISTED]]
+        items = ("; " if any(", " in text for text in shown) else ", ").join(shown)
         if len(values) <= MOST_LISTED:
-            return ", ".join(shown)
+            return items
         more = format_number(len(values) - MOST_LISTED, self.style)
-        return say(self.style.language, "{items} and {count} more", items=", ".join(shown), count=more)
+        return say(self.style.language, "{items} and {count} more", items=items, count=more)
 
     def _format(self, value: Any, at: int, formats: frozenset[str]) -> str:
         if value is None or (formats and not is_finite(value)):
@@ -174,9 +165,8 @@ class Filler:
         return format_money(value, self._money_style(column), places=2 * has_cents)
 
     def _money_style(self, column: str) -> Style:
-        return (
-            Style(self.style.language) if names_another_currency(column, self.style.currency) else self.style
-        )
+        is_another = names_another_currency(column, self.style.currency)
+        return Style(self.style.language) if is_another else self.style
 
 
 def _read(inside: str, columns: Sequence[str]) -> Placeholder:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date
 from functools import cached_property
 from itertools import takewhile
 from typing import TYPE_CHECKING
@@ -12,20 +11,19 @@ from sqlglot import exp
 from agent.periods import describe_dates
 from agent.present.columns import is_finite, is_full_name, title_of
 from agent.present.figures import unbacked_figures
-from agent.present.headline.claims import quotes_the_wrong_row, takes_a_side
+from agent.present.headline.claims import guesses_a_cause, quotes_the_wrong_rows, takes_a_side
 from agent.present.headline.outputs import Outputs
 from agent.present.headline.placeholders import PLACEHOLDER, Filler, Unfillable, count_rows, read_placeholders
 from agent.present.headline.scope import Scope, read_scope
 from agent.present.numbers import Style, format_number
 from agent.present.phrases import say
-from agent.present.text import one_line, shorten
+from agent.present.text import one_line
 from agent.warehouse.result import Result
 
 if TYPE_CHECKING:
     from agent.checks.review import Review
 
 TEMPLATE_LENGTH = 400
-TITLE_LENGTH = 60
 CELLS_NAMED = 4
 
 
@@ -39,8 +37,10 @@ class Headline:
     evidence: Sequence[str]
 
     def write(self, template: str) -> str:
-        if self.review.no_data_after:
-            return self._no_data(self.review.no_data_after)
+        if last := self.review.no_data_after:
+            language = self.style.language
+            day = describe_dates(last, last, language)
+            return say(language, "There is no data for that period: the data ends on {day}.", day=day)
         caveats = [found.note for found in self.review.findings if found.is_grave]
         return " ".join([*caveats, self._sentence(one_line(template))])
 
@@ -67,11 +67,6 @@ class Headline:
             return self._scope.add_missing(filled, self.asked)
         return self._scope.add_all(self._plain())
 
-    def _no_data(self, last_day: date) -> str:
-        language = self.style.language
-        day = describe_dates(last_day, last_day, language)
-        return say(language, "There is no data for that period: the data ends on {day}.", day=day)
-
     def _nothing_found(self) -> str:
         if not self.result.rows:
             return say(self.style.language, "No rows match.")
@@ -90,7 +85,7 @@ class Headline:
         """It quotes a label from the first row. A bare maximum is the same whoever holds it."""
         quoted = [found.at for found in read_placeholders(template, self.result.columns) if not found.pick]
         shown = range(len(self.result.columns)) if len(self.result.rows) == 1 else quoted
-        return any(at is not None and not self._outputs.is_measure(at) for at in shown)
+        return any(at is not None and at not in self._outputs.measures for at in shown)
 
     def _first_score(self) -> str:
         at = self._outputs.sorted_by
@@ -112,9 +107,10 @@ class Headline:
         if not 0 < len(template) <= TEMPLATE_LENGTH or "{" in typed or "}" in typed:
             return False
         return not (
-            takes_a_side(template, typed, self.asked)
+            takes_a_side(template, typed, " ".join([self.asked, *self._scope.filters]))
+            or guesses_a_cause(typed, self.result.sql)
             or unbacked_figures(typed, [self.asked, self.result.sql, *self.evidence])
-            or quotes_the_wrong_row(typed, read_placeholders(template, self.result.columns), self._outputs)
+            or quotes_the_wrong_rows(typed, read_placeholders(template, self.result.columns), self._outputs)
         )
 
     def _titled(self, title: str) -> str:
@@ -132,7 +128,7 @@ class Headline:
             return say(
                 language, "{name} comes first of {count}. {measure}", name=name, count=count, measure=score
             )
-        titles = ", ".join(_title(column) for column in self.result.columns[:CELLS_NAMED])
+        titles = ", ".join(map(title_of, self.result.columns[:CELLS_NAMED]))
         return say(language, "{columns}: {count} rows", columns=titles, count=count)
 
     def _leader(self) -> str:
@@ -145,11 +141,7 @@ class Headline:
 
     def _named(self, positions: Iterable[int]) -> str:
         cells = ((self.result.columns[at], self._cell(at)) for at in positions)
-        return " · ".join(cell if name == "?column?" else f"{_title(name)}: {cell}" for name, cell in cells)
+        return " · ".join(cell if name == "?column?" else f"{title_of(name)}: {cell}" for name, cell in cells)
 
     def _cell(self, at: int) -> str:
         return self._filler.show(self.result.rows[0][at], at)
-
-
-def _title(column: str) -> str:
-    return shorten(one_line(title_of(column)), TITLE_LENGTH)

@@ -14,6 +14,7 @@ BY_NAME = BY_COUNTRY.replace("revenue DESC", "c.country")
 YEARS = "SELECT strftime('%Y', placed_on) AS year, SUM(total) AS revenue FROM orders GROUP BY 1 ORDER BY 1"
 NORTH = "SELECT {} * SUM(region = 'north') / COUNT(*) AS share FROM orders"
 IN_TWO = "SELECT 'EUR' AS currency, SUM(total) AS revenue FROM orders UNION ALL SELECT 'JPY', 9"
+DECLINED = "SELECT COUNT(*) AS n FROM (SELECT 'declined' AS status) WHERE status = 'declined'"
 
 CASES = [
     ("revenue", REVENUE, "Revenue was {revenue:money}.", "Revenue was $1,665.50."),
@@ -92,6 +93,24 @@ CASES = [
         "Revenue was $1,315 (excluding Canada).",
     ),
     ("either", f"{CANADA} OR c.country = 'France'", "", "Revenue: $465.50 (Canada; France)"),
+    ("an idiom", REVENUE, "Orders make up {revenue}.", "Orders make up $1,665.50."),
+    ("a status", DECLINED, "{n} were declined.", "1 were declined."),
+    ("a guessed cause", REVENUE, "It is {revenue} due to prices.", "Revenue: $1,665.50"),
+    ("a stored cause", "SELECT 'damage' AS reason", "It was due to {reason}.", "It was due to damage."),
+    (
+        "a guessed winner",
+        BY_COUNTRY,
+        "France is top with {revenue}.",
+        "USA comes first of 3. Revenue: $1,200",
+    ),
+    ("names in order", BY_NAME, "Canada {revenue}, USA {revenue:last}.", "Canada $350.50, USA $1,200."),
+    ("names swapped", BY_NAME, "USA {revenue}, Canada {revenue:last}.", "Country, Revenue: 3 rows"),
+    ("least", f"{BY_COUNTRY} LIMIT 1", "{country} was lowest.", "Country: USA · Revenue: $1,200"),
+    ("most", f"{BY_COUNTRY} LIMIT 1", "{country} was highest.", "USA was highest."),
+    ("cheap", BY_COUNTRY.removesuffix("DESC"), "{country} is most affordable.", "France is most affordable."),
+    ("top 2", f"{BY_COUNTRY} LIMIT 2", "We took {revenue:sum}.", "USA comes first of 2. Revenue: $1,200"),
+    ("best 2", f"{BY_COUNTRY} LIMIT 2", "These two took {revenue:sum}.", "These two took $1,550.50."),
+    ("commas", "SELECT 'a, b' AS title UNION ALL SELECT 'c'", "We have {title:list}.", "We have a, b; c."),
     ("one column's filter", f"SELECT ({CANADA}) AS part, 9 AS whole", "", "Part: 350.5 · Whole: 9"),
 ]
 

@@ -12,17 +12,17 @@ from tests.agent.present.results import results
 FORMULAS = ["=1+1", "+1+1", "-1+1", "@SUM(A1)", "\t=1", " =1", "＝1", "{=1+1}", "<r></is><f>1</f></r>"]
 
 
-def write(sheet, rows):
-    for row in rows:
-        sheet.add(row)
+def write(kind, path, rows):
+    sheet = kind(path, "Asia/Tokyo")
+    sheet.write(rows[0], rows[1:])
     sheet.close("")
-    return sheet.path
+    return path
 
 
 @pytest.fixture
 def through_csv(tmp_path):
     def round_trip(*rows):
-        path = write(CsvSheet(tmp_path / "a.csv", "Asia/Tokyo"), rows)
+        path = write(CsvSheet, tmp_path / "a.csv", rows)
         assert path.read_bytes().startswith(b"\xef\xbb\xbf")
         with path.open(encoding="utf-8-sig", newline="") as file:
             return list(csv.reader(file))
@@ -33,7 +33,7 @@ def through_csv(tmp_path):
 @pytest.fixture
 def through_xlsx(tmp_path):
     def round_trip(*rows):
-        return list(openpyxl.load_workbook(write(XlsxSheet(tmp_path / "a.xlsx", "Asia/Tokyo"), rows)).active)
+        return list(openpyxl.load_workbook(write(XlsxSheet, tmp_path / "a.xlsx", rows)).active)
 
     return round_trip
 

@@ -1,23 +1,25 @@
-"""Charts whose values go up: lines, columns and scatter plots."""
+"""Charts whose values go up: lines, columns and scatter plots, with their axes."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.markers import TICKDOWN
+from matplotlib.ticker import MaxNLocator
 
 from agent.present.charts.dates import Ticks
 from agent.present.charts.drawing.bars import add_bars, bar_ends, name_bars
 from agent.present.charts.drawing.lettering import LINE, MUTED, Lettering, count_lines
 from agent.present.charts.drawing.page import GRID, INNER_WIDTH, MARGIN, WIDTH, Page
-from agent.present.charts.drawing.scales import axis_choices, have_room, value_ticks
 from agent.present.charts.plan import ChartPlan
-from agent.present.numbers import format_short
+from agent.present.columns import Unit
+from agent.present.numbers import Style, format_column, format_in_unit, format_short
 
 _HEIGHT = 590
 _PAD = 14
+_GAP = 18  # between the labels along an axis
 _MOST_MARKERS = 36
 
 
@@ -27,7 +29,7 @@ def draw_line(plan: ChartPlan) -> Page:
     last = plan.series[0].values[-1] if len(plan.series) == 1 else None
     end_label = "" if last is None else format_short(last, plan.unit, plan.style)
     margin = (plan.positions[-1] - plan.positions[0]) * 0.025 or 1
-    up = value_ticks(values, plan.unit, plan.style, from_zero=False)
+    up = _value_ticks(values, plan.unit, plan.style, from_zero=False)
     axes = _frame(page, plan, up, margin, right=page.letters.width(end_label) + 4)
     for series, color in reversed(list(zip(plan.series, page.colors, strict=True))):
         _add_line(axes, plan, series.values, color)
@@ -43,7 +45,7 @@ def draw_columns(plan: ChartPlan) -> Page:
     slot = min((b - a for a, b in pairwise(places) if b > a), default=1)
     ends = bar_ends(plan, places, slot)
     values = [value for _, value in ends]
-    up = value_ticks(values, plan.unit, plan.style, from_zero=True)
+    up = _value_ticks(values, plan.unit, plan.style, from_zero=True)
     names = name_bars(plan, ends)
     length = places[-1] - places[0]
     span = max(length + 1.2 * slot, 3.4 * slot)  # two bars should not fill the page
@@ -62,8 +64,8 @@ def draw_scatter(plan: ChartPlan) -> Page:
     page.write(MARGIN, page.top, page.letters.wrap(plan.series[0].name, INNER_WIDTH), MUTED)
     page.write(WIDTH / 2, page.bottom + 8, page.letters.wrap(plan.x_title, INNER_WIDTH), MUTED, ha="center")
     page.top, page.bottom = page.top - LINE, page.bottom + LINE + 6
-    up = value_ticks(values, plan.unit, plan.style, from_zero=False)
-    choices = [value_ticks(plan.positions, plan.x_unit, plan.style, False, count) for count in (7, 4, 2)]
+    up = _value_ticks(values, plan.unit, plan.style, from_zero=False)
+    choices = [_value_ticks(plan.positions, plan.x_unit, plan.style, False, count) for count in (7, 4, 2)]
     low, high = choices[0][0][0], choices[0][-1][0]
     axes = _axes(page, up, choices, (low - (high - low) * 0.02, high + (high - low) * 0.02))
     size, opacity = (15, 0.75) if len(values) <= 100 else (10, 0.5) if len(values) <= 1000 else (7, 0.3)
@@ -73,7 +75,7 @@ def draw_scatter(plan: ChartPlan) -> Page:
 
 def _names_fit(names: Ticks, page: Page, slot: float, scale: float) -> bool:
     widest = max(page.letters.width(text) for _, text in names)
-    return widest <= slot * scale and have_room(names, page.letters, scale)
+    return widest <= slot * scale and _have_room(names, page.letters, scale)
 
 
 def _frame(
@@ -81,7 +83,7 @@ def _frame(
 ) -> Axes:
     places = plan.positions or range(len(plan.labels))
     limits = places[0] - margin, places[-1] + margin
-    choices = chain(axis_choices(plan), [[(places[0], plan.label(0))]])
+    choices = chain(_axis_choices(plan), [[(places[0], plan.label(0))]])
     if not values:
         return _axes(page, up, choices, limits, right)
     # Bars that carry their own numbers need no scale, only room for those numbers.
@@ -133,9 +135,45 @@ def _first_with_room(
     for choice in choices:
         ticks = [(place, letters.wrap(text, 300, 2) if "\n" not in text else text) for place, text in choice]
         ticks = [tick for tick in ticks if is_on_page(*tick)]
-        if ticks and have_room(ticks, letters, scale):
+        if ticks and _have_room(ticks, letters, scale):
             return ticks
     return []
+
+
+def _value_ticks(values: Sequence[float], unit: Unit, style: Style, from_zero: bool, count: int = 5) -> Ticks:
+    """Ticks that enclose the values. Zero is left off only where it would flatten them."""
+    low, high = min(values), max(values)
+    size = max(abs(low), abs(high))
+    if from_zero or high - low > size / 5 or high - low <= size * 1e-9:
+        low, high = min(low, 0), max(high, 0) if size else 1
+    locator = MaxNLocator(count, steps=[1, 2, 2.5, 5, 10], integer=all(float(v).is_integer() for v in values))
+    places = [float(f"{place:.12g}") for place in locator.tick_values(low, high)]
+    places = [0.0 if abs(place) < size * 1e-12 else place for place in places]
+    return list(zip(places, _name_ticks(places, unit, style), strict=True))
+
+
+def _axis_choices(plan: ChartPlan) -> Iterator[Ticks]:
+    if plan.timeline:
+        yield from plan.timeline.tick_choices(plan.style.language)
+    elif plan.labels:
+        ticks = list(zip(plan.positions or range(len(plan.labels)), plan.labels, strict=True))
+        yield from (ticks[::step] for step in range(len(ticks) // 32 + 1, len(ticks) + 1))
+
+
+def _have_room(ticks: Iterable[tuple[float, str]], letters: Lettering, pixels_per_unit: float) -> bool:
+    return all(
+        (b - a) * pixels_per_unit >= (letters.width(first) + letters.width(second)) / 2 + _GAP
+        for (a, first), (b, second) in pairwise(ticks)
+    )
+
+
+def _name_ticks(places: list[float], unit: Unit, style: Style) -> list[str]:
+    if 10_000 <= max(map(abs, places)) < 1e15 and all(float(f"{place:.4g}") == place for place in places):
+        return [format_short(place, unit, style, digits=4, shorten_from=1000) for place in places]
+    names = format_column(places, "", style, unit)
+    return [
+        name if place else format_in_unit(0, unit, style) for place, name in zip(places, names, strict=True)
+    ]
 
 
 def _add_line(axes: Axes, plan: ChartPlan, values: Sequence[float | None], color: str) -> None:
