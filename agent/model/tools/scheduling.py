@@ -39,6 +39,7 @@ HOW_TO_ROLL = (
 _SEND = r"send|post|dm|message|ping|report|update|give|show|run|schick|sende|env[ií]|mand|envo[iy]|publi"
 _REGULARLY = (
     r"(every|each) (\w+ )?(\w*day|morning|evening|night|minute|hour|week|month|quarter)"
+    r"|(first|second|third|fourth|last) (\w+ )?\w*day of the (month|quarter)"
     r"|(hour|dai|night|week|month|quarter)ly\b(?=\W*$| (at|on|to|in|here)\b)"
     r"|jede[nr]? |(stünd|täg|wöchent|monat)lich\b|cada |tod[oa]s? |diariamente|chaque |to(us|utes) les "
 )

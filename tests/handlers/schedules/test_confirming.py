@@ -9,7 +9,7 @@ from agent.question import Asker, question_from
 from agent.schedules import timetable
 from agent.store.answers import answers
 from bot.playground.slack import pings, visible_text
-from tests.handlers.schedules.scheduling import DAILY, DAY, during, propose, schedules_of, set_up
+from tests.handlers.schedules.scheduling import DAILY, DAY, during, propose, run_at, schedules_of, set_up
 from tests.model_server import call
 from tests.slack_harness import ANA, BEN
 from tests.small_shop import REVENUE
@@ -34,6 +34,7 @@ def test_words_suggest_a_schedule_in_each_language():
         "send me this every monday 9am",
         "Every morning, post yesterday's orders here",
         "send me revenue weekly",
+        "send me revenue on the first Monday of the month",
         "let me know when stock is under 10",
         "Schick mir das jeden Montag",
         "envíame esto cada lunes",
@@ -130,8 +131,12 @@ async def test_a_person_has_a_limit_and_no_duplicates(start_bot, either_servers,
 
 async def test_a_report_may_come_on_the_first_monday_of_the_month(bot, model):
     schedule = await set_up(bot, model, **DAILY | {"every": "month", "weekdays": ["Monday"], "day": 1})
-    first = schedule.plan.cadence.day_of(schedule.wake_at)
-    assert first.weekday() == 0 and first.day <= 7
+    (post,) = await run_at(bot, schedule.wake_at)
+    assert "every month on its first Monday" in visible_text(post)
+    (later,) = await schedules_of(bot)
+    first, second = (schedule.plan.cadence.day_of(one.wake_at) for one in (schedule, later))
+    assert (second - first).days in (28, 35)
+    assert all(day.weekday() == 0 and day.day <= 7 for day in (first, second))
 
 
 @pytest.mark.parametrize(("day", "months"), [(1, (2, 5, 8, 11)), (-1, (1, 4, 7, 10))])
