@@ -63,7 +63,7 @@ async def open_tally(
         stack.push_async_callback(cache.close)
         prompts = Prompts(settings.prompts)
         knowledge = Knowledge(
-            store, warehouse, _embedder(settings), prompts.room_in(settings.prompt_characters)
+            store, warehouse, embedder_for(settings), prompts.room_in(settings.prompt_characters)
         )
         stack.push_async_callback(knowledge.close)
         gold = GoldSet(store, warehouse, knowledge, team.calendar)
@@ -108,7 +108,7 @@ def make_store(settings: Settings) -> Store:
     return Store(f"sqlite:///{home / 'store.db'}")
 
 
-def _embedder(settings: Settings) -> Embedder:
+def embedder_for(settings: Settings) -> Embedder:
     _, key = settings.key_for(settings.embedding_base_url, settings.embedding_api_key)
     return make_embedder(settings.embedding_model, settings.embedding_base_url, key)
 

@@ -4,10 +4,10 @@ import asyncio
 import contextlib
 
 from agent.errors import TallyError
-from agent.knowledge.embedding import make_embedder
 from agent.model.chat import ModelSettings
 from bot.settings import Settings
 from bot.setup.finding import Finding
+from bot.wiring import embedder_for
 
 DOWNLOAD_SECONDS = 60
 MODEL_FIX = "docs/setup.md has the settings for each provider. Most base URLs end in /v1."
@@ -42,10 +42,8 @@ async def _check_chat(check: str, model: ModelSettings, fix: str) -> Finding:
 async def check_embeddings(settings: Settings) -> list[Finding]:
     if settings.embedding_model == "off":
         return [Finding("Embeddings", "info", "Off, so search goes by keywords.")]
-    url = settings.embedding_base_url
-    key = settings.key_for(url, settings.embedding_api_key)[1]
     try:
-        embedder = make_embedder(settings.embedding_model, url, key)
+        embedder = embedder_for(settings)
         with contextlib.suppress(TimeoutError):
             if await asyncio.wait_for(embedder.ready(wait=True), DOWNLOAD_SECONDS):
                 await embedder.embed(["revenue"])
