@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 import duckdb
 from sqlglot import exp
-from sqlglot.tokens import Token
+from sqlglot.tokens import Token, TokenType
 
 from agent.warehouse.dialects import duckdb_catalog
 from agent.warehouse.dialects.base import Dialect, EngineError, Request, Rows
@@ -25,6 +25,8 @@ _CONFIG: dict = {
     "memory_limit": "1GB",
 }
 _ROWS_AT_ONCE = 64
+# In brackets these start a query of any table. sqlglot may read `(SHOW salaries)` as a column and its alias.
+_UNREAD_QUERIES = {"SHOW", "DESC", "DESCRIBE", "SUMMARIZE", "PIVOT_WIDER", "PIVOT_LONGER"}
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,10 @@ class DuckDB(Dialect):
 
     def check(self, tokens: list[Token], nodes: list[exp.Expr], sql: str) -> None:
         check_postgres_strings(tokens, sql)
+        for before, token in pairwise(tokens):
+            word = sql[token.start : token.end + 1].upper()
+            if before.token_type == TokenType.L_PAREN and word in _UNREAD_QUERIES:
+                raise QueryRefused(f"{word} is not allowed. Select from the tables, and quote such a name.")
         for node in nodes:
             if isinstance(node, exp.Pivot) and not node.args.get("unpivot") and not _lists_its_values(node):
                 # Stored values would become column names, which are shown to the model.

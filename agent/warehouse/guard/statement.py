@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from sqlglot import exp
-from sqlglot.errors import ParseError, SqlglotError
+from sqlglot.errors import ParseError, SqlglotError, TokenError
 from sqlglot.tokens import Token, TokenType
 
 from agent.warehouse.dialects.base import Dialect
@@ -65,7 +65,7 @@ def parse(sql: str, dialect: Dialect) -> Statement:
         tokens = _one_statement(dialect.tokenize(sql))
         _check_depth(tokens)
         tree = dialect.parse(tokens, sql)
-    except SqlglotError as error:
+    except (SqlglotError, ValueError) as error:  # some malformed SQL gives the second
         raise QueryRefused(_syntax_error(error)) from error
     if not isinstance(tree, QUERIES):
         raise QueryRefused(ONLY_READS)
@@ -144,9 +144,11 @@ def _check_depth(tokens: list[Token]) -> None:
             )
 
 
-def _syntax_error(error: SqlglotError) -> str:
-    if not isinstance(error, ParseError) or not error.errors:
+def _syntax_error(error: Exception) -> str:
+    if isinstance(error, TokenError):
         return "Syntax error: a quote or comment is not closed."
+    if not isinstance(error, ParseError) or not error.errors:
+        return "Syntax error. Write the query more plainly."
     first = error.errors[0]
     reason = re.sub(r" (but got <Token|for <class).*", "", first["description"], flags=re.DOTALL)
     near = f"{first['start_context'][-40:]}{first['highlight'][:40]}"
