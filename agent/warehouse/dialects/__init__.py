@@ -3,6 +3,7 @@
 base.py says what a dialect must provide.
 """
 
+import re
 from importlib import import_module
 
 import sqlalchemy as sa
@@ -29,7 +30,8 @@ def dialect_for(url: str) -> Dialect:
             "TALLY_WAREHOUSE_URL is not a database URL such as postgresql://user:password@host/database"
             " or sqlite:///path/to/file.db."
         ) from None
-    if "@" in (parsed.host or ""):
+    # The rest of such a password would be taken for the host, and be looked up and quoted.
+    if "@" in (parsed.host or "") or re.match(r"[^:]+://[^:/]*:[^@]*@[^=@]*@[^=]*/", url):
         raise TallyError("TALLY_WAREHOUSE_URL has an @ in its password. Write it as %40.")
     if not (name := _MODULES.get(parsed.get_backend_name())):
         raise TallyError(

@@ -168,7 +168,7 @@ def _cost(connection: pymysql.Connection, sql: str) -> float | None:
     try:
         ((plan,),) = _rows(connection, f"EXPLAIN FORMAT=JSON {sql}")
     except pymysql.Error as error:
-        if _code(error) in _LOST | _TIMED_OUT:
+        if _code(error) != ER.VIEW_NO_EXPLAIN:
             raise
         return None  # a role may read a view without the right to see its plan
     costs = re.findall(r'"(?:query_cost|estimated_total_cost|cost)": "?([\d.e+]+)', plan)

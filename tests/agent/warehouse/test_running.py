@@ -1,6 +1,7 @@
 """Limits, cancellation, values and outages."""
 
 import asyncio
+import math
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
@@ -8,7 +9,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from agent.errors import TallyError
-from agent.warehouse.errors import QueryError, QueryRefused, TooCostly, WarehouseDown
+from agent.warehouse.errors import QueryError, QueryRefused, QueryTimedOut, TooCostly, WarehouseDown
 from agent.warehouse.gate import Limits, Warehouse
 from scripts import servers
 from tests.agent.warehouse.engines import FIXTURE_RULES, NORTH, change, directly, fixture_sql
@@ -151,6 +152,21 @@ async def test_costly_query_is_refused_in_the_pass_that_runs_a_cheap_one(fixture
     assert cheap.rows == ((1,),)
 
 
+@pytest.mark.parametrize("engine", ["postgres", "mysql"])
+async def test_query_that_the_engine_rejects_has_no_cost(fixture_url, open_warehouse):
+    warehouse = await open_warehouse(fixture_url)
+    with pytest.raises(QueryError, match="ambiguous"):
+        await warehouse.estimate_cost("SELECT id FROM customers, orders", warehouse.access())
+
+
+@pytest.mark.parametrize("engine", ["postgres", "mysql"])
+async def test_server_keeps_the_time_limit_itself(fixture_url, open_warehouse, monkeypatch):
+    warehouse = await open_warehouse(fixture_url)
+    monkeypatch.setattr(type(warehouse.dialect), "cancel", lambda *_: None)
+    with pytest.raises(QueryTimedOut):
+        await warehouse.run(SLOW, warehouse.access(), timeout_seconds=0.1, max_cost=math.inf)
+
+
 async def test_mysql_view_runs_for_a_role_that_may_not_see_its_plan(database, open_warehouse):
     url = database("mysql", "CREATE TABLE t AS SELECT 1 AS a; CREATE VIEW v AS SELECT a FROM t")
     change(url, "CREATE USER viewer; GRANT SELECT ON v TO viewer")
@@ -173,6 +189,15 @@ async def test_engine_refuses_a_write_that_the_guard_was_told_to_allow(shared_da
     with pytest.raises(QueryError, match="read-only"):
         await warehouse.run("SELECT close_order(2)", warehouse.access())
     assert directly(url, "SELECT status FROM orders WHERE id = 2") == [("paid",)]
+
+
+async def test_mysql_refuses_such_a_write_too(database, open_warehouse):
+    script = (
+        "CREATE TABLE t (a int); CREATE FUNCTION f() RETURNS int BEGIN INSERT t VALUES (1); RETURN 1; END"
+    )
+    warehouse = await open_warehouse(database("mysql", script), functions=("f",))
+    with pytest.raises(QueryError, match="READ ONLY"):
+        await warehouse.run("SELECT f()", warehouse.access(), max_cost=1000)
 
 
 async def test_warehouse_down_and_back(database, open_warehouse):
@@ -230,6 +255,17 @@ async def test_password_is_in_no_message(start, open_warehouse):
     with pytest.raises(TallyError) as caught:
         await open_warehouse(f"{start}127.0.0.1:{servers.free_port()}/shop")
     assert "hunter2" not in f"{caught.value} {caught.value.__cause__}"
+
+
+@pytest.mark.parametrize("password", ["a@b", "a@b/c", "a@b?c"])
+def test_rest_of_a_password_is_not_taken_for_the_host(password):
+    with pytest.raises(TallyError, match="%40"):
+        Warehouse(f"postgresql://u:{password}@127.0.0.1/shop")
+
+
+@pytest.mark.parametrize("rest", ["u@team:p@127.0.0.1/shop", "u:p@127.0.0.1/a@b?sslcert=/a@b/c.pem"])
+def test_at_sign_may_stand_elsewhere_in_a_url(rest):
+    assert Warehouse(f"postgresql://{rest}").dialect.url.host == "127.0.0.1"
 
 
 async def test_short_password_is_not_given_away_by_its_stars(open_warehouse):
