@@ -12,11 +12,13 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, closing
 from datetime import date
 from itertools import groupby
 from pathlib import Path
 
+from agent.checks.finding import Finding
 from agent.checks.review import Subject, review
 from agent.knowledge.embedding import make_embedder
 from agent.knowledge.search import Knowledge
@@ -37,7 +39,7 @@ TO_POSTGRES = [
 
 
 @asynccontextmanager
-async def reviewer(url):
+async def reviewer(url: str) -> AsyncIterator[Callable]:
     """Yields a function that runs a query, and gives its rows, its findings and the review's time."""
     with tempfile.TemporaryDirectory() as home:
         store, warehouse = Store(f"sqlite:///{home}/store.db"), Warehouse(url)
@@ -47,7 +49,7 @@ async def reviewer(url):
         await knowledge.prepare()
         await knowledge.gather("warm up", access)
 
-        async def run(question, sql):
+        async def run(question: str, sql: str) -> tuple:
             subject = Subject(question, await warehouse.run(sql, access), access, date.today())
             wall, cpu = time.perf_counter(), time.process_time()
             found = await review(subject, warehouse, knowledge)
@@ -58,15 +60,15 @@ async def reviewer(url):
             await part.close()
 
 
-def read_lines(path):
+def read_lines(path: Path) -> list[dict]:
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-def verdict(findings):
+def verdict(findings: Sequence[Finding]) -> str:
     return ", ".join(f"{'repair' if f.repair else 'note'}:{f.check}" for f in findings) or "-"
 
 
-async def measure_traps(title, url, traps, changes=()):
+async def measure_traps(title: str, url: str, traps: list[dict], changes: Sequence = ()) -> None:
     print(f"\n{title}: what the wrong query gets | what the right one gets")
     outcomes = Counter()
     async with reviewer(url) as run:
@@ -85,7 +87,7 @@ async def measure_traps(title, url, traps, changes=()):
     print(f"  {dict(outcomes)}")
 
 
-def misspells_a_value(sql, url):
+def misspells_a_value(sql: str, url: str) -> bool:
     """Confirms a wrong gold query without the checks: its text is stored only with other case or spaces."""
     with closing(sqlite3.connect(f"file:{url.removeprefix('sqlite:///')}?mode=ro", uri=True)) as database:
         database.text_factory = lambda text: text.decode(errors="replace")
@@ -96,46 +98,40 @@ def misspells_a_value(sql, url):
     return not {text.lower() for text in texts}.isdisjoint(cell.strip().lower() for cell in cells)
 
 
-def outcome_of(findings, sql, url):
-    if (
-        url.startswith("sqlite")
-        and any(f.check == "stored_values" for f in findings)
-        and misspells_a_value(sql, url)
-    ):
+def outcome_of(findings: Sequence[Finding], sql: str, url: str) -> str:
+    doubts_a_value = any(finding.check == "stored_values" for finding in findings)
+    if doubts_a_value and url.startswith("sqlite") and misspells_a_value(sql, url):
         return "sent back, gold confirmed wrong"
     return "sent back" if any(f.repair for f in findings) else "noted" if findings else "quiet"
 
 
-async def measure_gold(folder, url_of):
+async def measure_gold(folder: Path, url_of: Callable[[str], str]) -> None:
     counts, by_check, walls, cpus = Counter(), Counter(), [], []
     questions = sorted(read_lines(folder / "questions.jsonl"), key=lambda q: q["database"])
     for database, group in groupby(questions, lambda q: q["database"]):
         async with reviewer(url := url_of(database)) as run:
             for question in group:
+                text, sql = question["question"], question["sql"][0]
                 try:
-                    _, findings, wall, cpu = await run(question["question"], question["sql"][0])
+                    _, findings, wall, cpu = await run(text, sql)
                 except QueryError:
                     counts["did not run"] += 1
                     continue
-                counts[outcome_of(findings, question["sql"][0], url)] += 1
+                counts[outcome_of(findings, sql, url)] += 1
                 by_check.update({verdict([finding]) for finding in findings})
                 walls.append(wall * 1000)
                 cpus.append(cpu * 1000)
                 if findings and "--list" in sys.argv:
-                    print(
-                        question["id"], verdict(findings), question["question"], question["sql"][0], sep=" | "
-                    )
+                    print(question["id"], verdict(findings), text, sql, sep=" | ")
                     print("   ", *(finding.repair or finding.note for finding in findings))
-    print(
-        f"\n{folder.name}:", ", ".join(f"{n} {what} ({n / len(questions):.1%})" for what, n in counts.items())
-    )
-    print(f"  {dict(by_check.most_common())}")
+    shares = ", ".join(f"{n} {what} ({n / len(questions):.1%})" for what, n in counts.items())
+    print(f"\n{folder.name}: {shares}\n  {dict(by_check.most_common())}")
     for name, times in (("wall", walls), ("CPU", cpus)):
         median, p95 = statistics.median(times), statistics.quantiles(times, n=20)[-1]
         print(f"  {name} ms: median {median:.2f}, p95 {p95:.2f}")
 
 
-async def main(data, traps):
+async def main(data: Path, traps: list[dict]) -> None:
     chinook, spider, defog = data / "samples/databases/chinook", data / "spider", data / "defog"
     await measure_traps("SQLite", f"sqlite:///{chinook}.sqlite", traps)
     await measure_gold(spider, lambda name: f"sqlite:///{spider}/databases/{name}.sqlite")

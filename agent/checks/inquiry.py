@@ -3,16 +3,17 @@
 import re
 import time
 from datetime import date
-from weakref import WeakKeyDictionary
 
 import structlog
+from cachetools import TTLCache
 from sqlglot import exp
 
 from agent.checks.finding import Subject
+from agent.checks.reading.bounds import Bound
 from agent.checks.reading.outline import Block, Outline
 from agent.checks.reading.probes import with_ctes
 from agent.checks.reading.sources import Origin
-from agent.checks.reading.syntax import Node
+from agent.checks.reading.syntax import Node, core
 from agent.errors import TallyError
 from agent.knowledge.search import Knowledge
 from agent.present.numbers import Style, format_number
@@ -25,7 +26,7 @@ MAX_REMEMBERED = 512
 OTHER_SCRIPTS = re.compile(r"[\u0370-\u1dff\u2e80-\ud7ff]")  # than Latin
 
 log = structlog.get_logger()
-_remembered: WeakKeyDictionary[Warehouse, dict[tuple, tuple[float, Result | None]]] = WeakKeyDictionary()
+_remembered: TTLCache[tuple, Result | None] = TTLCache(MAX_REMEMBERED, REMEMBER_SECONDS)
 
 
 class Inquiry:
@@ -35,7 +36,7 @@ class Inquiry:
         self.subject, self.outline, self.warehouse, self.knowledge = subject, outline, warehouse, knowledge
         self.access, self.language, self.result = subject.access, subject.language, subject.result
         self.asked = "\n".join((*subject.earlier_questions, subject.question))
-        self.bound_values: dict[int, object] = {}  # what each date bound comes to, by the id of its node
+        self.bound_values: dict[Bound, object] = {}  # what each date bound comes to
         self._deadline = time.monotonic() + seconds
         self._probe_seconds = seconds / 2  # so that one slow probe leaves time for the others
         self._results: dict[str, Result | None] = {}
@@ -66,15 +67,19 @@ class Inquiry:
         whole = condition.parent if isinstance(condition.parent, exp.Not) else condition
         if not block.is_root or not any(whole is part for part in block.where) or self.found_nothing:
             return False
-        return not block.aggregates or all(self.result.rows[0])
+        if not block.aggregates or (block.group_keys and not block.has_subtotals):
+            return True
+        # An aggregate gives a row even if none passed, and a text such as "0.00" may be made of it.
+        cells = zip(block.select.expressions, self.result.rows[0], strict=False)
+        return any(cell for output, cell in cells if isinstance(core(output), exp.AggFunc))
 
-    def may_send(self, origin: Origin) -> bool:
-        """Whether a repair may quote its values to the model."""
-        return self.access.may_send_values(origin.table.key, origin.column.name)
+    def may_send(self, *origins: Origin) -> bool:
+        """Whether a repair may quote their values to the model."""
+        return all(self.access.may_send_values(origin.table.key, origin.column.name) for origin in origins)
 
-    def may_show(self, origin: Origin) -> bool:
-        """Whether a note may quote its values."""
-        return not self.access.is_personal(origin.table.key, origin.column.name)
+    def may_show(self, *origins: Origin) -> bool:
+        """Whether a note may quote their values."""
+        return not any(self.access.is_personal(origin.table.key, origin.column.name) for origin in origins)
 
     def names(self, origin: Origin) -> tuple[str, str]:
         """A stored column and its table, as SQL."""
@@ -91,28 +96,28 @@ class Inquiry:
             self._results[sql] = await self._run(sql, max_rows)
         return self._rows(self._results.get(sql))
 
+    async def rows(self, block: Block, sql: str, max_rows: int = 1) -> tuple[Row, ...] | None:
+        """A probe that may use the block's CTEs."""
+        return await self.probe(with_ctes(block, sql), max_rows) if self.may_probe else None
+
     async def exists(self, block: Block, rows: str) -> bool | None:
-        """`rows` is a query from its FROM on, which may use the block's CTEs."""
-        found = await self.probe(with_ctes(block, f"SELECT 1 {rows} LIMIT 1")) if self.may_probe else None
+        """`rows` is a query from its FROM on."""
+        found = await self.rows(block, f"SELECT 1 {rows} LIMIT 1")
         return None if found is None else bool(found)
 
     async def number(self, block: Block, sql: str) -> int:
         """The one figure that a probe returns, or 0 if there is none."""
-        rows = await self.probe(with_ctes(block, sql)) if self.may_probe else None
+        rows = await self.rows(block, sql)
         return int(rows[0][0] or 0) if rows else 0
 
     async def recall(self, sql: str, max_rows: int = 1, fresh: bool = False) -> tuple[Row, ...] | None:
         """A probe that many questions share. Its outcome is kept for a minute, a timeout too."""
-        memory = _remembered.setdefault(self.warehouse, {})
-        key = (sql, self.access.key, self.subject.time_zone, self.subject.today)
-        expires, result = memory.get(key, (0.0, None))
-        if not fresh and time.monotonic() < expires:
-            return self._rows(result)
+        key = (sql, self.warehouse, self.access.key, self.subject.time_zone, self.subject.today)
+        if not fresh and key in _remembered:
+            return self._rows(_remembered.get(key))
         rows = await self.probe(sql, max_rows)
         if sql in self._results:
-            if len(memory) >= MAX_REMEMBERED:
-                del memory[next(iter(memory))]
-            memory[key] = (time.monotonic() + REMEMBER_SECONDS, self._results[sql])
+            _remembered[key] = self._results[sql]
         return rows
 
     async def is_unique(self, origin: Origin) -> bool:

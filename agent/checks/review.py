@@ -1,5 +1,7 @@
 """Look a query and its result over for the ways in which SQL runs and is wrong."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
@@ -17,7 +19,7 @@ from agent.checks.inquiry import Inquiry
 from agent.checks.joins import counted_blanks, counted_rows, dropped_zeros, fan_out, merged_names, wrong_key
 from agent.checks.rankings import null_first, ties, ties_in_groups, unasked_limit
 from agent.checks.reading.additive import additive_columns
-from agent.checks.reading.outline import Outline
+from agent.checks.reading.outline import Block, Outline
 from agent.checks.reading.syntax import with_sums
 from agent.knowledge.search import Knowledge
 from agent.warehouse.gate import Access, Warehouse
@@ -25,7 +27,7 @@ from agent.warehouse.gate import Access, Warehouse
 __all__ = ["Review", "Subject", "review"]
 
 # A check is a module with `suspects(block)`, which reads only the syntax and the catalog, and
-# `async confirm(suspect, inquiry) -> Finding | None`. The gravest come first, since time may run out.
+# `async confirm(suspect, block, inquiry) -> Finding | None`. The gravest come first, as time may run out.
 CHECKS: tuple[ModuleType, ...] = (
     wrong_key,
     fan_out,
@@ -66,7 +68,7 @@ class Reading:
 
     outline: Outline
     additive: frozenset[int]
-    suspects: dict[ModuleType, list[Any]]
+    suspects: dict[ModuleType, list[tuple[Any, Block]]]
 
 
 async def review(
@@ -88,19 +90,14 @@ def _read(sql: str, access: Access, warehouse: Warehouse) -> Reading:
     tables = [catalog.tables[key] for key in query.tables if key in catalog.tables]
     outline = Outline(with_sums(query.tree, sql), tables, catalog.default_schema, warehouse.dialect.name)
     additive = additive_columns(outline)
-    return Reading(
-        outline, additive, {check: found for check in CHECKS if (found := _suspects(check, outline))}
-    )
+    return Reading(outline, additive, {check: _suspects(check, outline) for check in CHECKS})
 
 
-def _suspects(check: ModuleType, outline: Outline) -> list[Any]:
-    outline.steps = 0
-    try:
-        found = (suspect for block in outline.blocks for suspect in check.suspects(block))
+def _suspects(check: ModuleType, outline: Outline) -> list[tuple[Any, Block]]:
+    with _isolated(check, outline):
+        found = ((suspect, block) for block in outline.blocks for suspect in check.suspects(block))
         return list(islice(found, MAX_SUSPECTS_PER_CHECK))
-    except Exception as error:
-        log.warning("check_failed", check=check.__name__, error=type(error).__name__)
-        return []
+    return []
 
 
 async def _inquire(reading: Reading, inquiry: Inquiry) -> Review:
@@ -123,13 +120,22 @@ async def _inquire(reading: Reading, inquiry: Inquiry) -> Review:
     )
 
 
-async def _confirmed(check: ModuleType, suspects: list[Any], inquiry: Inquiry) -> list[Finding]:
+async def _confirmed(check: ModuleType, suspects: list[tuple[Any, Block]], inquiry: Inquiry) -> list[Finding]:
     findings: list[Finding] = []
-    for suspect in suspects:
-        inquiry.outline.steps = 0
-        try:
-            if len(findings) < MAX_FINDINGS_PER_CHECK and (finding := await check.confirm(suspect, inquiry)):
+    for suspect, block in suspects:
+        with _isolated(check, inquiry.outline):
+            if finding := await check.confirm(suspect, block, inquiry):
                 findings.append(finding)
-        except Exception as error:
-            log.warning("check_failed", check=check.__name__, error=type(error).__name__)
+        if len(findings) == MAX_FINDINGS_PER_CHECK:
+            break
     return findings
+
+
+@contextmanager
+def _isolated(check: ModuleType, outline: Outline) -> Iterator[None]:
+    """Neither a fault in one check nor the steps that it takes may stop the others."""
+    outline.steps = 0
+    try:
+        yield
+    except Exception as error:
+        log.warning("check_failed", check=check.__name__, error=type(error).__name__)

@@ -23,7 +23,7 @@ def _is_ratio(node: Node) -> bool:
     return bool(node.expression.find(exp.AggFunc)) if isinstance(node, exp.Div) else isinstance(node, exp.Avg)
 
 
-async def confirm(inner: Block, inquiry: Inquiry) -> Finding | None:
+async def confirm(inner: Block, block: Block, inquiry: Inquiry) -> Finding | None:
     sizes = f"SELECT COUNT(*) AS n {rows_of(inner)} GROUP BY {inner.sql(*inner.group_keys)}"
     if not await inquiry.number(inner, f"SELECT MAX(n) - MIN(n) FROM ({sizes}) AS tally_sizes"):
         return None

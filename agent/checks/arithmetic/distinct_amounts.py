@@ -9,6 +9,7 @@ from agent.checks.inquiry import Inquiry
 from agent.checks.reading.keys import identity
 from agent.checks.reading.outline import Block
 from agent.checks.reading.probes import rows_of
+from agent.checks.reading.sources import Field
 from agent.present.phrases import say
 
 REPAIR = (
@@ -17,19 +18,18 @@ REPAIR = (
 )
 
 
-def suspects(block: Block) -> Iterator[tuple[Block, str]]:
-    """Each comes with the rows that would prove it: different ones, in one group, with one amount."""
+def suspects(block: Block) -> Iterator[str]:
+    """The rows that would prove it: different ones, in one group, with one amount."""
     for total in block.find(exp.Sum, exp.Avg):
         amount = total.this.expressions[0] if isinstance(total.this, exp.Distinct) else None
         if amount and (field := block.field(amount)) and field.source.table:
             key = identity(field.source.table)
-            row = f"DISTINCT {block.sql(field.source.column_node(key[0]))}" if len(key) == 1 else "*"
+            row = f"DISTINCT {block.sql(Field(field.source, key[0]).node())}" if len(key) == 1 else "*"
             rows = rows_of(block, f"{block.sql(amount)} IS NOT NULL")
-            yield block, f"{rows} GROUP BY {block.sql(*block.group_keys, amount)} HAVING COUNT({row}) > 1"
+            yield f"{rows} GROUP BY {block.sql(*block.group_keys, amount)} HAVING COUNT({row}) > 1"
 
 
-async def confirm(suspect: tuple[Block, str], inquiry: Inquiry) -> Finding | None:
-    block, rows = suspect
+async def confirm(rows: str, block: Block, inquiry: Inquiry) -> Finding | None:
     if inquiry.says("distinct|different|unique") or not await inquiry.exists(block, rows):
         return None
     note = say(inquiry.language, "This figure may be off: equal amounts are taken only once.")

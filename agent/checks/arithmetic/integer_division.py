@@ -3,9 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
 
 from sqlglot import exp
 
@@ -13,16 +11,7 @@ from agent.checks.finding import Finding
 from agent.checks.inquiry import Inquiry
 from agent.checks.reading.outline import Block
 from agent.checks.reading.probes import copied
-from agent.checks.reading.syntax import (
-    Node,
-    bare,
-    core,
-    counts_rows,
-    enclosing,
-    integer_of,
-    is_within,
-    outcomes,
-)
+from agent.checks.reading.syntax import Node, bare, core, counts_rows, enclosing, integer_of, outcomes
 from agent.present.phrases import say
 from agent.warehouse.result import Row
 
@@ -32,57 +21,31 @@ REPAIR = (
 )
 UNIT_TOLERANCE = 0.005  # for a change of unit, such as milliseconds to minutes
 FLOAT_TOLERANCE = 1e-9
-_KEEPS_TYPE = (
-    exp.Paren,
-    exp.Sum,
-    exp.Min,
-    exp.Max,
-    exp.Abs,
-    exp.Neg,
-    exp.Nullif,
-    exp.Filter,
-    exp.Window,
-    exp.Lag,
-    exp.Lead,
-    exp.Coalesce,
-)
+_KEEPS_TYPE = exp.Paren | exp.Abs | exp.Neg | exp.Nullif | exp.Coalesce | exp.Filter | exp.Window
+_PICKS_OR_ADDS = exp.Sum | exp.Min | exp.Max | exp.Lag | exp.Lead
+
+type Divisions = list[tuple[Block, exp.Div]]
 
 
-@dataclass(frozen=True, eq=False)
-class Suspect:
-    """All the query's doubtful divisions of one sort, so that one probe settles them."""
-
-    divisions: list[tuple[Block, exp.Div]]
-    tolerance: float
-
-    @cached_property
-    def exact_sql(self) -> str:
-        block = self.divisions[0][0]
-        tree, divisions = copied(block, (division for _, division in self.divisions))
-        for division in divisions:
-            scaled = exp.Mul(this=exp.Literal.number("1.0"), expression=exp.Paren(this=division.this))
-            division.set("this", exp.Paren(this=scaled))
-        return block.sql(tree)
-
-
-def suspects(block: Block) -> Iterator[Suspect]:
+def suspects(block: Block) -> Iterator[tuple[float, Divisions]]:
+    """All the query's doubtful divisions with one tolerance go together, so that one probe settles them."""
     if not block.is_first or block.outline.dialect not in ("postgres", "sqlite"):
         return
-    by_tolerance: dict[float, list[tuple[Block, exp.Div]]] = {}
+    by_tolerance: dict[float, Divisions] = {}
     for each in block.outline.blocks:
         for division in each.find(exp.Div):
             if _may_be_whole(each, division) and not _is_meant(each, division):
                 changes_unit = isinstance(bare(division.expression), exp.Literal)
                 tolerance = UNIT_TOLERANCE if changes_unit else FLOAT_TOLERANCE
                 by_tolerance.setdefault(tolerance, []).append((each, division))
-    yield from (Suspect(divisions, tolerance) for tolerance, divisions in by_tolerance.items())
+    yield from by_tolerance.items()
 
 
 def _may_be_whole(block: Block, node: Node) -> bool:
     block, node = block.trace(node)
     if isinstance(node, exp.Add | exp.Sub | exp.Mul | exp.Div):
         return _may_be_whole(block, node.this) and _may_be_whole(block, node.expression)
-    if isinstance(node, _KEEPS_TYPE):
+    if isinstance(node, _KEEPS_TYPE | _PICKS_OR_ADDS):
         return node.this is None or _may_be_whole(block, node.this)
     if isinstance(node, exp.Case):
         return all(_may_be_whole(block, value) for value in outcomes(node))
@@ -119,22 +82,28 @@ def _is_meant(block: Block, division: exp.Div) -> bool:
 
 
 def _makes_buckets(block: Block, division: exp.Div) -> bool:
-    if any(division == node for key in block.group_keys for node in key.find_all(exp.Div)):
-        return True
-    traced = (reader.trace(key)[1] for reader in block.readers for key in reader.group_keys)
-    return any(is_within(division, node) for node in traced)
+    keys = [reader.trace(key)[1] for reader in block.readers for key in reader.group_keys]
+    return any(division in key.find_all(exp.Div) for key in (*block.group_keys, *keys))
 
 
-async def confirm(suspect: Suspect, inquiry: Inquiry) -> Finding | None:
+async def confirm(suspect: tuple[float, Divisions], block: Block, inquiry: Inquiry) -> Finding | None:
     """Run the query again with exact divisions, and see whether the result changes."""
-    rows = inquiry.result.rows
-    again = await inquiry.probe(suspect.exact_sql, len(rows) + (not inquiry.result.truncated))
+    (tolerance, divisions), rows = suspect, inquiry.result.rows
+    again = await inquiry.probe(_made_exact(block, divisions), len(rows) + (not inquiry.result.truncated))
     if again is None:
-        is_wrong = any(_divides_counts(block, division) for block, division in suspect.divisions)
+        is_wrong = any(_divides_counts(home, division) for home, division in divisions)
     else:
-        is_wrong = not _same_rows(rows, again, suspect.tolerance)
+        is_wrong = not _same_rows(rows, again, tolerance)
     note = say(inquiry.language, "This may be too low: a division was rounded down to a whole number.")
     return Finding("integer_division", REPAIR, note) if is_wrong else None
+
+
+def _made_exact(block: Block, divisions: Divisions) -> str:
+    tree, copies = copied(block, (division for _, division in divisions))
+    for division in copies:
+        scaled = exp.Mul(this=exp.Literal.number("1.0"), expression=exp.Paren(this=division.this))
+        division.set("this", exp.Paren(this=scaled))
+    return block.sql(tree)
 
 
 def _divides_counts(block: Block, division: exp.Div) -> bool:

@@ -1,7 +1,6 @@
 """Distinct counts added up across groups, so that whatever is in two groups counts twice."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from sqlglot import exp
 
@@ -18,14 +17,8 @@ REPAIR = (
 )
 
 
-@dataclass(frozen=True)
-class Suspect:
-    inner: Block
-    counted: Node
-    kept: tuple[Node, ...]  # the inner keys that the sum keeps apart
-
-
-def suspects(block: Block) -> Iterator[Suspect]:
+def suspects(block: Block) -> Iterator[tuple[Block, list[Node]]]:
+    """The block that counts, with what it counts and those of its keys that the sum keeps apart."""
     for total in block.find(exp.Sum):
         inner, count = block.trace(core(total.this))
         if (counted := counted_distinct(core(count))) and inner.group_keys:
@@ -33,11 +26,11 @@ def suspects(block: Block) -> Iterator[Suspect]:
             keys = window.args.get("partition_by") or [] if window else block.group_keys
             kept = [block.trace(key) for key in keys]
             if all(home is inner for home, _ in kept):
-                yield Suspect(inner, counted, tuple(key for _, key in kept))
+                yield inner, [counted, *(key for _, key in kept)]
 
 
-async def confirm(suspect: Suspect, inquiry: Inquiry) -> Finding | None:
-    inner, shared = suspect.inner, [suspect.counted, *suspect.kept]
+async def confirm(suspect: tuple[Block, list[Node]], block: Block, inquiry: Inquiry) -> Finding | None:
+    inner, shared = suspect
     names = [f"tally_{number}" for number in range(len(shared))]
     outputs = ", ".join(f"{inner.sql(node)} AS {name}" for node, name in zip(shared, names, strict=True))
     memberships = f"SELECT {outputs} {rows_of(inner)} GROUP BY {inner.sql(*shared, *inner.group_keys)}"

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from sqlglot import exp
 
@@ -19,23 +18,13 @@ WHOLE_DATES = "Compare it with whole, quoted ISO dates: column >= 'YYYY-MM-DD' A
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
-@dataclass(frozen=True)
-class Suspect:
-    origin: Origin
-    problem: str
-
-
-def suspects(block: Block) -> Iterator[Suspect]:
+def suspects(block: Block) -> Iterator[tuple[Origin, str]]:
     if block.outline.dialect not in ("sqlite", "mysql"):
         return
     for left, operator, right in (test for node in block.predicates for test in comparisons(node)):
-        bucket = bucket_of(block, left)
-        if (
-            bucket
-            and not right.find(exp.Column)
-            and (problem := _problem(block, bucket, left, operator, right))
-        ):
-            yield Suspect(bucket.origin, problem)
+        bucket = None if right.find(exp.Column) else bucket_of(block, left)
+        if bucket and (problem := _problem(block, bucket, left, operator, right)):
+            yield bucket.origin, problem
 
 
 def _problem(block: Block, bucket: Bucket, left: Node, operator: type, right: Node) -> str | None:
@@ -65,14 +54,15 @@ def _misleads(bucket: Bucket, operator: type, text: str) -> bool:
     return not (is_prefix and operator in (exp.GTE, exp.LT))
 
 
-async def confirm(suspect: Suspect, inquiry: Inquiry) -> Finding | None:
-    column, table = inquiry.names(suspect.origin)
+async def confirm(suspect: tuple[Origin, str], block: Block, inquiry: Inquiry) -> Finding | None:
+    origin, problem = suspect
+    column, table = inquiry.names(origin)
     sample = await inquiry.recall(f"SELECT {column} FROM {table} WHERE {column} IS NOT NULL LIMIT 1")
     if not sample or not ISO_DATE.match(str(sample[0][0])):
         return None
     note = say(
         inquiry.language,
         "This may cover the wrong period: the filter on {column} does not use a whole date.",
-        column=label(suspect.origin),
+        column=label(origin),
     )
-    return Finding("bare_year", f"{suspect.origin} holds dates, but {suspect.problem}. {WHOLE_DATES}", note)
+    return Finding("bare_year", f"{origin} holds dates, but {problem}. {WHOLE_DATES}", note)

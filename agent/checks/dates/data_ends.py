@@ -1,7 +1,6 @@
 """A period that lies after the data ends, or that the data covers only in part."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import date
 
 from sqlglot import exp
@@ -21,33 +20,27 @@ PERIOD_DAYS = {7, 14, 28, 29, 30, 31, 89, 90, 91, 92, 365, 366}  # a week, a for
 MONTHS_DIFFER_DAYS = 3
 
 
-@dataclass(frozen=True)
-class Suspect:
-    origin: Origin
-    filters: tuple[DateFilter, ...]
-
-
-def suspects(block: Block) -> Iterator[Suspect]:
-    """Once for the whole query, since the periods compared may be in different blocks."""
+def suspects(block: Block) -> Iterator[list[DateFilter]]:
+    """All the query's filters on one column, since the periods compared may be in different blocks."""
     if block.is_first:
         filters = measured_filters(block.outline)
         for origin in dict.fromkeys(found.origin for found in filters):
-            yield Suspect(origin, tuple(found for found in filters if found.origin == origin))
+            yield [found for found in filters if found.origin == origin]
 
 
-async def confirm(suspect: Suspect, inquiry: Inquiry) -> Finding | None:
-    windows = windows_of(suspect.filters, inquiry)
+async def confirm(filters: list[DateFilter], block: Block, inquiry: Inquiry) -> Finding | None:
+    windows = windows_of(filters, inquiry)
     if not windows or windows[-1][0] == date.min:
         return None
-    horizon = await horizon_of(suspect.origin, inquiry, fresh=inquiry.found_nothing)
+    horizon = await horizon_of(filters[0].origin, inquiry, fresh=inquiry.found_nothing)
     if horizon is None or windows[-1][1] <= horizon.last + DAY:
         return None
     if windows[-1][0] > horizon.last:
         return _after(windows, horizon, inquiry)
     earlier = [window for window in windows[:-1] if window[0] > date.min and window[1] <= windows[-1][0]]
-    if earlier and not any(map(_picks_members, suspect.filters)):
-        return _compared(suspect.origin, windows[-1], earlier[-1], horizon, inquiry)
-    return _partial(suspect, windows[-1], horizon, inquiry)
+    if earlier and not any(map(_picks_members, filters)):
+        return _compared(filters[0].origin, windows[-1], earlier[-1], horizon, inquiry)
+    return _partial(filters, windows[-1], horizon, inquiry)
 
 
 def _picks_members(found: DateFilter) -> bool:
@@ -92,12 +85,12 @@ def _compared(
     return Finding("data_ends", repair, note)
 
 
-def _partial(suspect: Suspect, window: Window, horizon: Horizon, inquiry: Inquiry) -> Finding | None:
+def _partial(filters: list[DateFilter], window: Window, horizon: Horizon, inquiry: Inquiry) -> Finding | None:
     start, end = window[0], _intended_end(window, inquiry)
     missing = (end - horizon.last).days - 1
     if missing <= NOTABLE_SHARE * (end - start).days or not horizon.is_silent_until(end):
         return None
-    bounds = [bound for found in suspect.filters for bound in date_bounds(found.block)]
+    bounds = [bound for found in filters for bound in date_bounds(found.block)]
     if window[1] == date.max and any(bound.reads_data for bound in bounds):
         # Counted back from the last row, the period is whole. It is only not as recent as it sounds.
         return Finding("data_ends", None, _no_data_note(horizon, inquiry))

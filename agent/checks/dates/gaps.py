@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
@@ -16,7 +15,7 @@ from agent.checks.inquiry import Inquiry
 from agent.checks.reading.buckets import bucket_of
 from agent.checks.reading.days import UNITS, day_of, next_start, start_of
 from agent.checks.reading.outline import Block
-from agent.checks.reading.probes import rows_of, with_ctes
+from agent.checks.reading.probes import rows_of
 from agent.checks.reading.syntax import Node, columns_in, core, counted_distinct, is_sum_or_count, window_of
 from agent.checks.reading.windows import ALWAYS, starts_in
 from agent.periods import DAY
@@ -35,23 +34,20 @@ REPAIR = (
 )
 
 
-@dataclass(frozen=True)
-class Suspect:
-    series: Series
-    use: Literal["shown", "averaged", "neighbours"]
+type Use = Literal["shown", "averaged", "neighbours"]
 
 
-def suspects(block: Block) -> Iterator[Suspect]:
+def suspects(block: Block) -> Iterator[tuple[Series, Use]]:
     series = series_of(block)
     if series and not block.having and any(is_sum_or_count(node) for node in block.aggregates):
         readers = [block, *(reader for reader in block.readers if len(reader.sources) == 1)]
         calls = [call for reader in readers for call in _calls_on(reader, block)]
         if any(window_of(call) for call in calls):
-            yield Suspect(series, "neighbours")
+            yield series, "neighbours"
         elif calls and not (series.unit == "day" and series.other_keys):
-            yield Suspect(series, "averaged")
+            yield series, "averaged"
         elif block.is_root and not series.other_keys and not block.limit:
-            yield Suspect(series, "shown")
+            yield series, "shown"
     yield from _divided_by_periods(block)
 
 
@@ -62,34 +58,33 @@ def _calls_on(reader: Block, block: Block) -> Iterator[Node]:
             yield call
 
 
-def _divided_by_periods(block: Block) -> Iterator[Suspect]:
+def _divided_by_periods(block: Block) -> Iterator[tuple[Series, Use]]:
     """`SUM(total) / COUNT(DISTINCT month)` is the same average, written in one block."""
     for division in [] if block.group_keys else block.find(exp.Div):
         key = counted_distinct(core(division.expression))
         if key and (bucket := bucket_of(block, key)) and bucket.period in UNITS:
-            yield Suspect(Series(block, bucket.origin, bucket.period, (key,), bucket.is_numbered), "averaged")
+            yield Series(block, bucket.origin, bucket.period, (key,), bucket.is_numbered), "averaged"
 
 
-async def confirm(suspect: Suspect, inquiry: Inquiry) -> Finding | None:
-    series = suspect.series
+async def confirm(suspect: tuple[Series, Use], block: Block, inquiry: Inquiry) -> Finding | None:
+    series, use = suspect
     year = only_year(span_of(series, inquiry))
     if series.is_numbered and len(series.keys) == 1 and year is None:
         return None  # all Januaries together are no series
-    if suspect.use == "shown":
+    if use == "shown":
         return await _shown(series, series.periods(inquiry.result.rows, year), inquiry)
-    if inquiry.says(ASKS_FOR_ACTIVE) or not await _has_gaps(suspect, inquiry):
+    if inquiry.says(ASKS_FOR_ACTIVE) or not await _has_gaps(series, use, inquiry):
         return None
     note = say(inquiry.language, "Periods in which nothing was recorded are skipped, not counted as zero.")
     return Finding("gaps", REPAIR, note)
 
 
-async def _has_gaps(suspect: Suspect, inquiry: Inquiry) -> bool:
-    series = suspect.series
+async def _has_gaps(series: Series, use: Use, inquiry: Inquiry) -> bool:
     groups = await _periods_by_group(series, inquiry)
     expected = await _expected(series, set().union(*groups), inquiry) if groups else []
     slack = series.unit == "week"  # the query's weeks may start on another day than Monday
     for present in groups:
-        first, last = (min(present), max(present)) if suspect.use == "neighbours" else ALWAYS
+        first, last = (min(present), max(present)) if use == "neighbours" else ALWAYS
         if bisect_right(expected, last) - bisect_left(expected, first) > len(present) + slack:
             return True
     return False
@@ -98,10 +93,8 @@ async def _has_gaps(suspect: Suspect, inquiry: Inquiry) -> bool:
 async def _periods_by_group(series: Series, inquiry: Inquiry) -> list[set[date]]:
     block, others = series.block, series.other_keys
     first_day = exp.Min(this=columns_in(series.keys[-1])[0].copy())
-    sql = (
-        f"SELECT {block.sql(first_day, *others)} {rows_of(block)} GROUP BY {block.sql(*series.keys, *others)}"
-    )
-    rows = await inquiry.probe(with_ctes(block, sql), MAX_PERIODS) or ()
+    grouped = f"{rows_of(block)} GROUP BY {block.sql(*series.keys, *others)}"
+    rows = await inquiry.rows(block, f"SELECT {block.sql(first_day, *others)} {grouped}", MAX_PERIODS) or ()
     groups: dict[Row, set[date]] = defaultdict(set)
     for row in rows if len(rows) < MAX_PERIODS else ():
         if day := day_of(row[0]):
@@ -118,11 +111,8 @@ async def _expected(series: Series, present: set[date], inquiry: Inquiry) -> lis
         column, table = inquiry.names(series.origin)
         rows = await inquiry.recall(f"SELECT MIN({column}) FROM {table}")
         first = (day_of(rows[0][0]) if rows else None) or first
-    if (
-        has_edges
-        and next_start(last, series.unit) < span[-1][1]
-        and (horizon := await horizon_of(series.origin, inquiry))
-    ):
+    ends_early = has_edges and next_start(last, series.unit) < span[-1][1]
+    if ends_early and (horizon := await horizon_of(series.origin, inquiry)):
         last = max(last, min(horizon.last, inquiry.subject.today))
     windows = [(max(start, first), min(end, last + DAY)) for start, end in span]
     if (last - max(first, span[0][0])).days > MAX_DAYS:

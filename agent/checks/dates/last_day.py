@@ -25,8 +25,8 @@ def suspects(block: Block) -> Iterator[Bound]:
             yield bound
 
 
-async def confirm(bound: Bound, inquiry: Inquiry) -> Finding | None:
-    moment = moment_of(inquiry.bound_values.get(id(bound.value)))
+async def confirm(bound: Bound, block: Block, inquiry: Inquiry) -> Finding | None:
+    moment = moment_of(inquiry.bound_values.get(bound))
     if moment is None or moment.time() != time.min or not inquiry.may_show(bound.bucket.origin):
         return None
     day, origin = moment.date(), bound.bucket.origin

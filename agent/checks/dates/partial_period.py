@@ -1,10 +1,9 @@
 """A series whose last period is not over, and so looks like a fall."""
 
 from collections.abc import Iterator
-from datetime import date
 
 from agent.checks.dates.series import Series, series_of
-from agent.checks.dates.timeline import Horizon, ends_note, horizon_of, only_year, span_of
+from agent.checks.dates.timeline import ends_note, horizon_of, only_year, span_of
 from agent.checks.finding import Finding
 from agent.checks.inquiry import Inquiry
 from agent.checks.reading.days import next_start, start_of
@@ -18,7 +17,7 @@ def suspects(block: Block) -> Iterator[Series]:
         yield series
 
 
-async def confirm(series: Series, inquiry: Inquiry) -> Finding | None:
+async def confirm(series: Series, block: Block, inquiry: Inquiry) -> Finding | None:
     horizon = await horizon_of(series.origin, inquiry) if inquiry.result.rows else None
     if horizon is None:
         return None
@@ -30,17 +29,11 @@ async def confirm(series: Series, inquiry: Inquiry) -> Finding | None:
     start = max(periods) if periods else start_of(min(horizon.last, span[-1][1] - DAY), "week")
     end = next_start(start, series.unit)
     if span[-1][1] < end and span[-1][1] <= horizon.last:
-        return _cut_by_filter(inquiry) if len(set(periods or ())) > 1 else None
-    if start > horizon.last or not _is_unfinished(start, end, horizon, inquiry):
-        return None
-    inquiry.last_period_incomplete = True
-    return Finding("data_ends", None, ends_note(horizon, inquiry))
-
-
-def _is_unfinished(start: date, end: date, horizon: Horizon, inquiry: Inquiry) -> bool:
-    return start <= inquiry.subject.today < end or horizon.is_silent_until(end)
-
-
-def _cut_by_filter(inquiry: Inquiry) -> Finding:
-    inquiry.last_period_incomplete = True
-    return Finding("data_ends", None, say(inquiry.language, "The last period shown is only partly covered."))
+        is_partial = len(set(periods or ())) > 1  # the filter cuts it short
+        note = say(inquiry.language, "The last period shown is only partly covered.")
+    else:
+        is_running = start <= inquiry.subject.today < end
+        is_partial = start <= horizon.last and (is_running or horizon.is_silent_until(end))
+        note = ends_note(horizon, inquiry)
+    inquiry.last_period_incomplete |= is_partial
+    return Finding("data_ends", None, note) if is_partial else None

@@ -33,15 +33,15 @@ async def work_out_bounds(inquiry: Inquiry) -> None:
     relative = []
     for bound in (bound for block in inquiry.outline.blocks for bound in date_bounds(block)):
         if bound.literal is not None:
-            inquiry.bound_values[id(bound.value)] = bound.literal
+            inquiry.bound_values[bound] = bound.literal
         elif bound.reads_data:
-            inquiry.bound_values[id(bound.value)] = await _read_from_data(bound, inquiry)
+            inquiry.bound_values[bound] = await _read_from_data(bound, inquiry)
         else:
             relative.append(bound)
     texts = list(dict.fromkeys(bound.sql for bound in relative))
     if texts and (rows := await inquiry.recall(f"SELECT {', '.join(texts)}")):
         values = dict(zip(texts, rows[0], strict=True))
-        inquiry.bound_values |= {id(bound.value): values[bound.sql] for bound in relative}
+        inquiry.bound_values |= {bound: values[bound.sql] for bound in relative}
 
 
 async def _read_from_data(bound: Bound, inquiry: Inquiry) -> object:

@@ -24,14 +24,14 @@ def suspects(block: Block) -> Iterator[TextTest]:
             yield test
 
 
-async def confirm(test: TextTest, inquiry: Inquiry) -> Finding | None:
+async def confirm(test: TextTest, block: Block, inquiry: Inquiry) -> Finding | None:
     if inquiry.says(ASKS_FOR_PATTERN) or not (others := await _other_matches(test, inquiry)):
         return None
     repair = (
         f"One value of {test} equals the search term, but the pattern also matches {len(others)} more. "
         "Use equality, unless the question asks for all of them."
     )
-    is_fixable = inquiry.in_english and test.may_send(inquiry)
+    is_fixable = inquiry.in_english and inquiry.may_send(*test.origins)
     return Finding("loose_like", repair if is_fixable else None, _note(test, others, inquiry))
 
 
@@ -49,7 +49,7 @@ async def _other_matches(test: TextTest, inquiry: Inquiry) -> list[str]:
 
 
 def _note(test: TextTest, others: list[str], inquiry: Inquiry) -> str:
-    if not test.may_show(inquiry):
+    if not inquiry.may_show(*test.origins):
         return say(inquiry.language, "This also matches similar values of {column}.", column=test.label)
     term, *quoted = (f"“{quotable(value)}”" for value in (test.term, *others[:MAX_QUOTED]))
     listed = ", ".join([*quoted, "…"] if len(others) > MAX_QUOTED else quoted)

@@ -17,11 +17,11 @@ REPAIR = (
 )
 
 
-def suspects(block: Block) -> Iterator[tuple[Block, Node]]:
+def suspects(block: Block) -> Iterator[Node]:
     for test in block.find(exp.In, exp.NEQ):
         query = _list_of(test)
         if is_negated(test) and (_names_null(test) or (query and _may_hold_null(block, query))):
-            yield block, test
+            yield test
 
 
 def _list_of(test: Node) -> exp.Query | None:
@@ -41,8 +41,7 @@ def _may_hold_null(block: Block, query: Node) -> bool:
     return field.source.columns[field.name].nullable or any(join.side for join in inner.joins)
 
 
-async def confirm(suspect: tuple[Block, Node], inquiry: Inquiry) -> Finding | None:
-    block, test = suspect
+async def confirm(test: Node, block: Block, inquiry: Inquiry) -> Finding | None:
     if not (_names_null(test) or await _loses_rows(block, test, inquiry)):
         return None
     note = say(inquiry.language, "This may be too low: a blank in the list to leave out rules out every row.")

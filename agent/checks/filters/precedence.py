@@ -1,7 +1,6 @@
 """`a OR b AND c`, where `c` was meant for both."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 from sqlglot import exp
@@ -16,22 +15,15 @@ from agent.checks.reading.wording import plain_name
 from agent.present.phrases import say
 
 
-@dataclass(frozen=True)
-class Suspect:
-    block: Block
-    alternatives: Node
-    loose: Node  # the alternative that escapes
-    escaped: tuple[Node, ...]
-
-
-def suspects(block: Block) -> Iterator[Suspect]:
+def suspects(block: Block) -> Iterator[tuple[Node, Sequence[Node]]]:
+    """An alternative, and the conditions that it escapes."""
     for node in block.find(exp.Or):
         branches = [] if isinstance(node.parent, exp.Or) else list(node.flatten(unnest=False))
         # Of a hundred alternatives on the same columns, one stands for all.
         stricts = {_tested(block, branch): branch for branch in branches if isinstance(branch, exp.And)}
         for strict, loose in product(stricts.values(), branches):
             if escaped := _escaped(block, strict, loose):
-                yield Suspect(block, node, loose, escaped)
+                yield loose, escaped
 
 
 def _tested(block: Block, node: Node) -> frozenset[object]:
@@ -66,14 +58,12 @@ def _same_shape(strict: Node, loose: Node) -> bool:
     return is_same_test and columns_in(strict.this) == columns_in(loose.this)
 
 
-async def confirm(suspect: Suspect, inquiry: Inquiry) -> Finding | None:
-    block, columns = suspect.block, [column for part in suspect.escaped for column in columns_in(part)]
-    escaped = " AND ".join(f"({block.sql(part)})" for part in suspect.escaped)
-    condition = f"({block.sql(suspect.loose)}) AND ({escaped}) IS NOT TRUE"
-    if not columns or not inquiry.may_probe:
-        return None
-    rows = rows_near(block, suspect.alternatives, columns[0], condition)
-    if not await inquiry.exists(block, rows):
+async def confirm(suspect: tuple[Node, Sequence[Node]], block: Block, inquiry: Inquiry) -> Finding | None:
+    loose, escaped = suspect
+    columns = [column for part in escaped for column in columns_in(part)]
+    meant = " AND ".join(f"({block.sql(part)})" for part in escaped)
+    slips = f"({block.sql(loose)}) AND ({meant}) IS NOT TRUE"
+    if not (columns and await inquiry.exists(block, rows_near(block, loose, columns[0], slips))):
         return None
     name = columns[0].name
     repair = (

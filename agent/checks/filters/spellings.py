@@ -28,11 +28,12 @@ def _plain(text: str) -> str:
     return loosely(text.replace(".", "").replace("_", " ").replace("-", " "))
 
 
-def country_of(name: str) -> str | None:
+def country_of(name: str) -> frozenset[str] | None:
+    """All the names of the country, if this is one."""
     return country_names().get("".join(tokens(_plain(name))))
 
 
-def _likeness(wanted: str, country: str | None, stored: str) -> float:
+def _likeness(wanted: str, country: frozenset[str] | None, stored: str) -> float:
     if wanted == stored:
         return SAME
     if country and (stored_country := country_of(stored)):

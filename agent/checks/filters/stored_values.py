@@ -1,11 +1,11 @@
 """A filter value that is not stored that way."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 
 from sqlglot import exp
 
 from agent.checks.filters.spellings import country_of, other_spellings
-from agent.checks.filters.text_tests import TextTest, by_loose_form, text_tests
+from agent.checks.filters.text_tests import TextTest, by_loose_form, text_tests, tidied
 from agent.checks.finding import Finding
 from agent.checks.inquiry import Inquiry
 from agent.checks.reading.outline import Block
@@ -30,31 +30,31 @@ def suspects(block: Block) -> Iterator[list[TextTest]]:
     yield from by_column.values()
 
 
-async def confirm(tests: list[TextTest], inquiry: Inquiry) -> Finding | None:
+async def confirm(tests: list[TextTest], block: Block, inquiry: Inquiry) -> Finding | None:
+    findings: list[Finding] = []
+    async for finding in _findings(tests, inquiry):
+        if finding and finding not in findings:
+            findings.append(finding)
+        if len(findings) == MAX_MISSES:
+            break
+    repair = " ".join(finding.repair for finding in findings if finding.repair)
+    note = " ".join(dict.fromkeys(finding.note for finding in findings))
+    return Finding("stored_values", repair or None, note) if findings else None
+
+
+async def _findings(tests: list[TextTest], inquiry: Inquiry) -> AsyncIterator[Finding | None]:
     indexed = tests[0].indexed(inquiry)
-    forms = by_loose_form(indexed or ())
-    found: list[Finding | None] = []
-    unproven = []
+    forms, unproven = by_loose_form(indexed or ()), []
     for test in tests:
         similar = test.resembled_by(forms)
         if any(map(test.passes, similar)):
-            found.append(await _twins(test, tests, similar, inquiry))
+            yield await _twins(test, tests, similar, inquiry)
         elif not _result_proves_a_match(test, inquiry):
             unproven.append(test)
-    doubtful = [
-        t for t in unproven[:MAX_TRIED] if not (indexed and _is_precaution(t, tests, indexed, inquiry))
-    ]
+    doubtful = [t for t in unproven[:MAX_TRIED] if not _is_precaution(t, tests, indexed or (), inquiry)]
     for test in await _without_exact_matches(doubtful, inquiry):
-        if sum(map(bool, found)) < MAX_MISSES and await _exists(test.condition, test, inquiry) is False:
-            found.append(await _missing(test, tests, indexed, inquiry))
-    return _together([finding for finding in dict.fromkeys(found) if finding][:MAX_MISSES])
-
-
-def _together(findings: list[Finding]) -> Finding | None:
-    if not findings:
-        return None
-    repair = " ".join(finding.repair for finding in findings if finding.repair)
-    return Finding("stored_values", repair or None, " ".join(dict.fromkeys(f.note for f in findings)))
+        if await _exists(test.condition, test, inquiry) is False:
+            yield await _missing(test, tests, indexed, inquiry)
 
 
 def _result_proves_a_match(test: TextTest, inquiry: Inquiry) -> bool:
@@ -110,12 +110,12 @@ async def _missing(
     if indexed is None and _is_precaution(test, tests, stored, inquiry):
         return None
     matches = await inquiry.knowledge.find_values(test.term, inquiry.access)
-    here = [
-        m.value for m in matches if (m.table, m.column) == (test.origin.table.key, test.origin.column.name)
-    ]
+    own = (test.origin.table.key, test.origin.column.name)
+    here = [match.value for match in matches if (match.table, match.column) == own]
     near = other_spellings(test.term, dict.fromkeys([*(here if len(test.origins) == 1 else ()), *stored]))
     elsewhere = [f"{m.table}.{m.column}" for m in matches if m.exact and m.value not in here]
-    repair = _repair(test, near, elsewhere, stored, inquiry) if test.may_send(inquiry) else _hint(test, near)
+    may_quote = inquiry.may_send(*test.origins)
+    repair = _repair(test, near, elsewhere, stored, inquiry) if may_quote else _hint(test, near)
     return Finding("stored_values", repair and f"{repair} {KEEP_FILTER}", _note(test, inquiry))
 
 
@@ -141,10 +141,7 @@ def _altered(test: TextTest, inquiry: Inquiry) -> Finding:
 def _is_precaution(test: TextTest, tests: list[TextTest], stored: Sequence[str], inquiry: Inquiry) -> bool:
     """Whether a list only names more than is stored, and loses nothing by it."""
     listed = {other.term for other in tests} - {test.term}
-    is_tidied = test.tested is not test.subject
-    present = [
-        v for v in stored if v in listed or (is_tidied and not listed.isdisjoint((v.lower(), v.upper())))
-    ]
+    present = [value for value in stored if value in listed or tidied(test.tested, value) in listed]
     if not present or test.text in stored:
         return False
     if near := other_spellings(test.term, stored):
@@ -187,7 +184,7 @@ def _quoted(values: Sequence[str], inquiry: Inquiry) -> str:
 
 
 def _note(test: TextTest, inquiry: Inquiry) -> str:
-    if not test.may_show(inquiry):
+    if not inquiry.may_show(*test.origins):
         return say(inquiry.language, "No record has the {column} that was asked for.", column=test.label)
     value = quotable(test.term)
     return say(inquiry.language, "No record has “{value}” as its {column}.", value=value, column=test.label)

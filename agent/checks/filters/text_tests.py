@@ -55,9 +55,8 @@ class TextTest:
     def condition(self) -> str:
         """The test in its positive form, to run on the column's own table."""
         operator = type(self.predicate) if self.is_pattern else exp.EQ
-        return self.block.sql(
-            operator(this=self._stored(self.tested), expression=exp.Literal.string(self.text))
-        )
+        test = operator(this=self._stored(self.tested), expression=exp.Literal.string(self.text))
+        return self.block.sql(test)
 
     @cached_property
     def subject_sql(self) -> str:
@@ -71,15 +70,13 @@ class TextTest:
         """Whether a stored value is sure to match. Engines differ on the case of letters beyond ASCII."""
         if self.tested is not self.subject and not value.isascii():
             return False
-        value, term = _tidied(self.tested, value), self.term
+        value, term = tidied(self.tested, value), self.term
         if isinstance(self.predicate, exp.ILike) and value.isascii():
             value, term = value.lower(), term.lower()
         if self.term == self.text:
             return value == term
-        starts, ends = (
-            self.text[0] == "%" or value.startswith(term),
-            self.text[-1] == "%" or value.endswith(term),
-        )
+        starts = self.text.startswith("%") or value.startswith(term)
+        ends = self.text.endswith("%") or value.endswith(term)
         return starts and ends and term in value
 
     def indexed(self, inquiry: Inquiry) -> tuple[str, ...] | None:
@@ -94,12 +91,6 @@ class TextTest:
         forms = [form for form in values if term in form] if self.term != self.text else [term]
         return [value for form in forms for value in values.get(form, ())]
 
-    def may_send(self, inquiry: Inquiry) -> bool:
-        return all(map(inquiry.may_send, self.origins))
-
-    def may_show(self, inquiry: Inquiry) -> bool:
-        return all(map(inquiry.may_show, self.origins))
-
 
 @lru_cache(maxsize=64)
 def by_loose_form(values: Sequence[str]) -> dict[str, list[str]]:
@@ -109,8 +100,9 @@ def by_loose_form(values: Sequence[str]) -> dict[str, list[str]]:
     return forms
 
 
-def _tidied(node: Node, value: str) -> str:
-    return _TIDYING[type(node)](_tidied(node.this, value)) if type(node) in _TIDYING else value
+def tidied(node: Node, value: str) -> str:
+    """A stored value as LOWER, TRIM and the like leave it."""
+    return _TIDYING[type(node)](tidied(node.this, value)) if type(node) in _TIDYING else value
 
 
 @once_per_block
@@ -140,9 +132,8 @@ def _test(block: Block, predicate: Node, tested: Node, text: str) -> TextTest | 
     while type(subject) in _TIDYING:
         if isinstance(subject, exp.Cast) and not subject.to.is_type(*exp.DataType.TEXT_TYPES):
             return None
-        if isinstance(subject, exp.Coalesce) and text.lower() in (
-            d.name.lower() for d in subject.expressions
-        ):
+        defaults = subject.expressions if isinstance(subject, exp.Coalesce) else []
+        if any(default.name.lower() == text.lower() for default in defaults):
             return None  # it looks for the default
         subject = subject.this
     if not isinstance(subject, (exp.Column, *_JOINING)) or tested.find(exp.Select, exp.AggFunc):

@@ -1,7 +1,6 @@
 """COUNT(*) after a LEFT JOIN, which gives 1 to whatever has none."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from sqlglot import exp
 
@@ -14,13 +13,8 @@ from agent.checks.reading.sources import Field
 from agent.present.phrases import say
 
 
-@dataclass(frozen=True)
-class Suspect:
-    block: Block
-    key: Field  # of the optional source; NULL where nothing matched
-
-
-def suspects(block: Block) -> Iterator[Suspect]:
+def suspects(block: Block) -> Iterator[Field]:
+    """The optional source's key, which is NULL where nothing matched."""
     if not (block.joins and block.joins[-1].side == "LEFT" and block.group_keys):
         return
     counts = [node for node in block.aggregates if isinstance(node, exp.Count)]
@@ -29,13 +23,11 @@ def suspects(block: Block) -> Iterator[Suspect]:
         key = next((field for pair in block.equalities for field in pair if field.source is optional), None)
         # Only if each group is one row of the first table, and so the count is of what was joined to it.
         if key and optional in loose and block.sources[0] not in loose:
-            yield Suspect(block, key)
+            yield key
 
 
-async def confirm(suspect: Suspect, inquiry: Inquiry) -> Finding | None:
-    block, source = suspect.block, suspect.key.source
-    unmatched = rows_of(block, f"{block.sql(source.column_node(suspect.key.name))} IS NULL")
-    if not await inquiry.exists(block, unmatched):
+async def confirm(key: Field, block: Block, inquiry: Inquiry) -> Finding | None:
+    if not await inquiry.exists(block, rows_of(block, f"{block.sql(key.node())} IS NULL")):
         return None
-    repair = f"After a LEFT JOIN, COUNT(*) gives 1 where nothing matches. Count a column of {source.alias}."
+    repair = f"After a LEFT JOIN, COUNT(*) gives 1 for no match. Count a column of {key.source.alias}."
     return Finding("counted_blanks", repair, say(inquiry.language, "Some counts shown as 1 are really 0."))

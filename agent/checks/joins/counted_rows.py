@@ -18,7 +18,6 @@ from agent.checks.reading.wording import counted_things, is_per_unit, labelled_t
 
 @dataclass(frozen=True)
 class Suspect:
-    block: Block
     count: Node
     labelled: Source | None  # the table that the count is named after
     is_alone: bool  # with several counts, nothing says which of them the question's words are about
@@ -32,7 +31,7 @@ def suspects(block: Block) -> Iterator[Suspect]:
         labelled = _named_after(block, labels.get(id(count), ""))
         is_alone = len(counts) == 1 and counts[0] is count
         if (labelled or is_alone) and _counts_every_row(block, count):
-            yield Suspect(block, count, labelled, is_alone)
+            yield Suspect(count, labelled, is_alone)
 
 
 def _named_after(block: Block, alias: str) -> Source | None:
@@ -59,12 +58,11 @@ def _counts_every_row(block: Block, count: Node) -> bool:
     return isinstance(count, exp.Sum) or isinstance(count.this, exp.Star | exp.Literal)
 
 
-async def confirm(suspect: Suspect, inquiry: Inquiry) -> Finding | None:
-    block = suspect.block
+async def confirm(suspect: Suspect, block: Block, inquiry: Inquiry) -> Finding | None:
     things = _things_asked(inquiry) if suspect.is_alone else set()
     named = _sources_of(block, things) or ([suspect.labelled] if suspect.labelled else [])
     if len(named) == 1:
-        name = named[0].table_name if await _join_repeats(suspect, named[0], inquiry) else None
+        name = named[0].table_name if await _join_repeats(block, suspect.count, named[0], inquiry) else None
     else:
         name = await _repeated_reference(block, things, inquiry) if things and not named else None
     if name is None:
@@ -82,11 +80,10 @@ def _things_asked(inquiry: Inquiry) -> set[str]:
     return set() if things and inquiry.says("sell|sold") else things
 
 
-async def _join_repeats(suspect: Suspect, source: Source, inquiry: Inquiry) -> bool:
-    block = suspect.block
+async def _join_repeats(block: Block, count: Node, source: Source, inquiry: Inquiry) -> bool:
     if source.table is None or any(block.groups_by(Field(source, name)) for name in identity(source.table)):
         return False
-    repeat = Repeat(block, suspect.count, ((source,),), block.group_keys)
+    repeat = Repeat(block, count, ((source,),), block.group_keys)
     return bool(repeat.culprits and await repeat.happens(inquiry))
 
 
@@ -101,10 +98,8 @@ async def _repeated_reference(block: Block, things: set[str], inquiry: Inquiry) 
 
 
 async def _key_repeats(block: Block, field: Field, inquiry: Inquiry) -> bool | None:
-    source, key = field.source, field.source.column_node(field.name)
+    source, key = field.source, field.node()
     if {field.name} in unique_keys(source) and not repeaters(block, [source], within=block.group_keys):
         return False
-    rows = rows_of(block, f"{block.sql(key)} IS NOT NULL")
-    return await inquiry.exists(
-        block, f"{rows} GROUP BY {block.sql(*block.group_keys, key)} HAVING COUNT(*) > 1"
-    )
+    rows, keys = rows_of(block, f"{block.sql(key)} IS NOT NULL"), block.sql(*block.group_keys, key)
+    return await inquiry.exists(block, f"{rows} GROUP BY {keys} HAVING COUNT(*) > 1")

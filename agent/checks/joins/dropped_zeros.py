@@ -1,7 +1,6 @@
 """A join that drops whatever had no activity, where the question is about the least active."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from sqlglot import exp
 
@@ -9,7 +8,7 @@ from agent.checks.finding import Finding
 from agent.checks.inquiry import Inquiry
 from agent.checks.reading.outline import Block
 from agent.checks.reading.probes import rows_of
-from agent.checks.reading.sources import Field, Source
+from agent.checks.reading.sources import Source
 from agent.checks.reading.syntax import Node, columns_in, comparisons, core, integer_of, is_sum_or_count
 from agent.checks.reading.wording import plain_name
 from agent.present.phrases import say
@@ -18,22 +17,16 @@ ASKS_FOR_ZEROS = r"including (those|ones|any|\w+ (with|that|who))|even (if|those
 ASKS_FOR_ACTIVE = r"at least (one|once|1)"
 
 
-@dataclass(frozen=True)
-class Suspect:
-    block: Block
-    fields: tuple[Field, ...]  # the group keys, all from one source
-    zero_qualifies: bool  # for certain, as in "fewer than 3"
-
-
-def suspects(block: Block) -> Iterator[Suspect]:
-    keys = tuple(block.fields_in(*block.group_keys))
+def suspects(block: Block) -> Iterator[bool]:
+    """Whether a zero is sure to qualify, as in "fewer than 3"."""
+    keys = block.fields_in(*block.group_keys)
     if len({field.source for field in keys}) != 1 or not keys[0].source.table or block.has_subtotals:
         return
     has_ceiling = any(_admits_zero(b, block) for b in (block, *block.readers))
     wants_lowest = any(_ranks_lowest(b, block) for b in (block, *block.readers))
     undone = _undoes_outer_join(block, keys[0].source)
     if has_ceiling or wants_lowest or undone:
-        yield Suspect(block, keys, zero_qualifies=has_ceiling or (wants_lowest and undone))
+        yield has_ceiling or (wants_lowest and undone)
 
 
 def _is_activity(reader: Block, node: Node, block: Block) -> bool:
@@ -70,11 +63,11 @@ def _undoes_outer_join(block: Block, grouped: Source) -> bool:
     return any(field.source in optional for field in block.fields_in(*strict))
 
 
-async def confirm(suspect: Suspect, inquiry: Inquiry) -> Finding | None:
-    everyone = None if inquiry.says(ASKS_FOR_ACTIVE) else _everyone(suspect, inquiry)
+async def confirm(zero_qualifies: bool, block: Block, inquiry: Inquiry) -> Finding | None:
+    everyone = None if inquiry.says(ASKS_FOR_ACTIVE) else _everyone(block, inquiry)
     if everyone is None:
         return None
-    block, (name, candidates) = suspect.block, everyone
+    name, candidates = everyone
     present = f"SELECT 1 AS n {rows_of(block)} GROUP BY {block.sql(*block.group_keys)}"
     counts = [f"(SELECT COUNT(*) FROM ({rows}) AS tally_rows)" for rows in (candidates, present)]
     missing = await inquiry.number(block, f"SELECT {' - '.join(counts)}")
@@ -91,17 +84,18 @@ async def confirm(suspect: Suspect, inquiry: Inquiry) -> Finding | None:
         table=plain_name(name),
         count=inquiry.figure(missing),
     )
-    is_wrong = suspect.zero_qualifies or inquiry.says(ASKS_FOR_ZEROS)
+    is_wrong = zero_qualifies or inquiry.says(ASKS_FOR_ZEROS)
     return Finding("dropped_zeros", repair if is_wrong else None, note)
 
 
-def _everyone(suspect: Suspect, inquiry: Inquiry) -> tuple[str, str] | None:
+def _everyone(block: Block, inquiry: Inquiry) -> tuple[str, str] | None:
     """The table of the things grouped, and a query with a row for each that might have been a group."""
-    block, source = suspect.block, suspect.fields[0].source
+    fields = block.fields_in(*block.group_keys)
+    source = fields[0].source
     if source.table is None:
         return None
     own = [part for part in block.where if _reads_only(block, part, source)]
-    names = tuple(field.name for field in suspect.fields)
+    names = tuple(field.name for field in fields)
     for key in inquiry.knowledge.joins(inquiry.access).get(source.table.key, ()):
         target = inquiry.access.catalog.tables.get(key.target)
         if target and names == tuple(name.lower() for name in key.columns):

@@ -33,19 +33,17 @@ def suspects(block: Block) -> Iterator[Suspect]:
         if window and (block.aggregates or block.group_keys or isinstance(aggregate, exp.Count)):
             continue  # it reads groups, or only numbers the rows
         keys = (window.args.get("partition_by") or []) if window else block.group_keys
-        for value in (aggregate.this, *_added_charges(block, aggregate)):
+        for value in (aggregate.this, *_added_charges(aggregate)):
             if suspect := _suspect(block, aggregate, value, keys):
                 yield suspect
                 break
 
 
-def _added_charges(block: Block, aggregate: Node) -> list[Node]:
+def _added_charges(aggregate: Node) -> list[Node]:
     """In SUM(quantity * price + freight), the freight is repeated although the lines are not."""
-    if not isinstance(aggregate, exp.Sum) or len(terms := _terms(aggregate.this)) < 2:
-        return []
-    return [
-        term for term in terms if isinstance(core(term), exp.Column) and last_word(core(term).name) in CHARGES
-    ]
+    terms = _terms(aggregate.this) if isinstance(aggregate, exp.Sum) else []
+    columns = [term for term in map(core, terms) if isinstance(term, exp.Column)]
+    return [term for term in columns if len(terms) > 1 and last_word(term.name) in CHARGES]
 
 
 def _terms(node: Node) -> list[Node]:
@@ -80,7 +78,7 @@ def _averages_one_row(repeat: Repeat) -> bool:
     return {path[0] for path in repeat.paths}.isdisjoint(repeaters(repeat.block, within=repeat.keys))
 
 
-async def confirm(suspect: Suspect, inquiry: Inquiry) -> Finding | None:
+async def confirm(suspect: Suspect, block: Block, inquiry: Inquiry) -> Finding | None:
     repeat = suspect.repeat
     if isinstance(repeat.aggregate, exp.Count) and _asks_for_joined_rows(repeat, inquiry):
         return None
@@ -106,19 +104,13 @@ def _joins_children(repeat: Repeat, inquiry: Inquiry) -> bool:
     """With no probe to go by: is a larger table joined on a key by which its rows point to one of another?"""
     links = inquiry.knowledge.joins(inquiry.access)
     for block, source in repeat.culprits:
-        joined = {
-            (own.name, other.origin.table.key) for own, other in _matches(block, source) if other.origin
-        }
+        pairs = [*block.equalities, *(pair[::-1] for pair in block.equalities)]
+        joined = {(a.name, b.origin.table.key) for a, b in pairs if a.source is source and b.origin}
         keys = links.get(source.table.key, ()) if source.table else ()
         is_child = any((key.columns[0].lower(), key.target) in joined for key in keys)
         if is_child and _may_be_larger(source, repeat.source):
             return True
     return False
-
-
-def _matches(block: Block, source: Source) -> list[tuple[Field, Field]]:
-    """How a source is joined to the others, with its own field first."""
-    return [(a, b) for pair in block.equalities for a, b in (pair, pair[::-1]) if a.source is source]
 
 
 def _may_be_larger(child: Source, parent: Source) -> bool:

@@ -1,7 +1,6 @@
 """Grouping by a name that several things share, which adds them together."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from sqlglot import exp
 
@@ -9,7 +8,7 @@ from agent.checks.finding import Finding
 from agent.checks.inquiry import Inquiry
 from agent.checks.reading.keys import identity, repeaters
 from agent.checks.reading.outline import Block
-from agent.checks.reading.probes import standalone, with_ctes
+from agent.checks.reading.probes import standalone
 from agent.checks.reading.sources import Field, Origin
 from agent.checks.reading.syntax import Node
 from agent.checks.reading.wording import plain_name, stems
@@ -20,14 +19,8 @@ PARTS_OF_NAMES = {"first", "last", "full", "display", "given", "family", "compan
 ASKS_BY_NAME = r"(by|per|each|same|common|popular|duplicate|distinct|different)( \w+)? (sur)?(name|title)s?"
 
 
-@dataclass(frozen=True)
-class Suspect:
-    block: Block
-    origin: Origin
-    key: Node
-
-
-def suspects(block: Block) -> Iterator[Suspect]:
+def suspects(block: Block) -> Iterator[tuple[Origin, Node]]:
+    """A name that is grouped by, and its table's key."""
     if not (block.joins and block.group_keys and block.aggregates) or block.has_subtotals:
         return
     fields = block.fields_in(*block.group_keys)
@@ -35,7 +28,7 @@ def suspects(block: Block) -> Iterator[Suspect]:
         key = identity(field.origin.table) if field.origin else ()
         is_loose = len(key) == 1 and Field(source, key[0]) not in fields
         if field.origin and is_loose and source in repeaters(block, within=block.group_keys):
-            yield Suspect(block, field.origin, source.column_node(key[0]))
+            yield field.origin, Field(source, key[0]).node()
 
 
 def _is_name(field: Field) -> bool:
@@ -49,19 +42,18 @@ def _is_name(field: Field) -> bool:
     return not is_job_title and any(name in (f"{prefix}name", f"{prefix}title") for prefix in prefixes)
 
 
-async def confirm(suspect: Suspect, inquiry: Inquiry) -> Finding | None:
-    block, origin = suspect.block, suspect.origin
+async def confirm(suspect: tuple[Origin, Node], block: Block, inquiry: Inquiry) -> Finding | None:
+    origin, key = suspect
     # Most names are unique, and that is cheaper to learn than running the query again.
     if inquiry.says(ASKS_BY_NAME) or await inquiry.is_unique(origin):
         return None
-    things = exp.Count(this=exp.Distinct(expressions=[suspect.key.copy()]))
+    things = exp.Count(this=exp.Distinct(expressions=[key.copy()]))
     sql = standalone(block, block.select, expressions=[*block.select.expressions, things])
-    groups = await inquiry.probe(with_ctes(block, sql), MAX_GROUPS)
-    if not any(group[-1] > 1 for group in groups or ()):
+    if not any(group[-1] > 1 for group in await inquiry.rows(block, sql, MAX_GROUPS) or ()):
         return None
     repair = (
         f"Several rows of {origin.table.name} share one {origin.column.name}, and grouping by it adds them "
-        f"together. Group by {origin.table.name}.{suspect.key.name} as well."
+        f"together. Group by {origin.table.name}.{key.name} as well."
     )
     note = say(
         inquiry.language,

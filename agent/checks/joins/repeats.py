@@ -9,13 +9,13 @@ from sqlglot import exp
 from agent.checks.inquiry import Inquiry
 from agent.checks.reading.keys import is_identity, repeaters
 from agent.checks.reading.outline import Block, Outline
-from agent.checks.reading.probes import rows_of, with_ctes
+from agent.checks.reading.probes import copied, rows_of
 from agent.checks.reading.sources import Field, Source
-from agent.checks.reading.syntax import Node, counterpart, outcomes
+from agent.checks.reading.syntax import Node, outcomes
 from agent.checks.reading.wording import plain_name
 from agent.present.phrases import say
 
-Path = tuple[Source, ...]  # from a block's own source down to the one whose rows are meant
+type Path = tuple[Source, ...]  # from a block's own source down to the one whose rows are meant
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +38,11 @@ class Repeat:
 
     async def happens(self, inquiry: Inquiry) -> bool | None:
         """None if there is no telling."""
-        if self._undeclared_keys and await _are_unique(self._undeclared_keys, inquiry):
+        keys = self._undeclared_keys()
+        if keys and await _are_unique(keys, inquiry):
             return False
-        rows = await inquiry.probe(self._probe) if inquiry.may_probe else None
-        return None if rows is None else bool(rows)
+        return await inquiry.exists(*self._repeated_rows()) if inquiry.may_probe else None
 
-    @cached_property
     def _undeclared_keys(self) -> list[Field]:
         """Columns named as keys that would rule it out. They are cheaper to try than the join."""
         joined = (field for block, _ in self.culprits for pair in block.equalities for field in pair)
@@ -51,17 +50,15 @@ class Repeat:
         keys = list(dict.fromkeys(field for field in joined if field.source in loose and is_identity(field)))
         return [] if any(_culprits(self.block, self.paths, self.keys, keys)) else keys
 
-    @cached_property
-    def _probe(self) -> str:
+    def _repeated_rows(self) -> tuple[Block, str]:
+        """They are found in a copy of the block, which can tell the meant rows apart."""
         old = self.block.outline
-        outline = Outline(old.tree.copy(), old.tables, old.default_schema, old.dialect)
+        tree, (aggregate, *keys) = copied(self.block, (self.aggregate, *self.keys))
+        outline = Outline(tree, old.tables, old.default_schema, old.dialect)
         block = outline.blocks[old.blocks.index(self.block)]
-        aggregate, *keys = (counterpart(node, outline.tree) for node in (self.aggregate, *self.keys))
         row = [key for n, path in enumerate(self.paths) for key in _expose(block, path, f"tally_row{n}")]
         rows = rows_of(block, f"{block.sql(row[0])} IS NOT NULL", *_contributing(block, aggregate))
-        return with_ctes(
-            block, f"SELECT 1 {rows} GROUP BY {block.sql(*keys, *row)} HAVING COUNT(*) > 1 LIMIT 1"
-        )
+        return block, f"{rows} GROUP BY {block.sql(*keys, *row)} HAVING COUNT(*) > 1"
 
 
 def repeated_note(table_name: str, inquiry: Inquiry) -> str:
@@ -126,12 +123,12 @@ def _expose(block: Block, path: Path, name: str) -> list[Node]:
     if not source.alias:
         source.node.set("alias", exp.TableAlias(this=exp.to_identifier(name)))
     if source.table and source.table.primary_key:
-        return [source.column_node(column.lower()) for column in source.table.primary_key]
+        return [Field(source, column.lower()).node() for column in source.table.primary_key]
     if source.inner and path[1:]:
         keys = {f"{name}_{n}": key for n, key in enumerate(_expose(source.inner, path[1:], name))}
         source.inner.select.select(*(exp.alias_(key, alias) for alias, key in keys.items()), copy=False)
-        return [source.column_node(alias) for alias in keys]
-    number = source.column_node(name)
+        return [Field(source, alias).node() for alias in keys]
+    number = Field(source, name).node()
     numbered = f"SELECT *, ROW_NUMBER() OVER () AS {name} FROM {block.sql(source.node)}"
     query = exp.maybe_parse(numbered, into=exp.Select, dialect=block.outline.dialect)
     source.node.replace(query.subquery(number.args["table"].copy(), copy=False))

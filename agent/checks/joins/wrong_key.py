@@ -1,7 +1,6 @@
 """A join between keys that stand for different things."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 
 from sqlglot import exp
 
@@ -15,25 +14,19 @@ from agent.checks.reading.wording import last_word, plain_name, stems
 from agent.present.phrases import say
 from agent.warehouse.catalog import ForeignKey, Table
 
-Links = Mapping[str, Sequence[ForeignKey]]
-Key = tuple[str, str]  # a table's key, and a column's name in lower case
+type Links = Mapping[str, Sequence[ForeignKey]]
+type Pairs = list[tuple[Origin, Origin]]
 
 
-@dataclass(frozen=True)
-class Suspect:
+def suspects(block: Block) -> Iterator[Pairs]:
     """Every pair of columns on which two tables are matched."""
-
-    pairs: tuple[tuple[Origin, Origin], ...]
-
-
-def suspects(block: Block) -> Iterator[Suspect]:
-    matches: dict[frozenset, list[tuple[Origin, Origin]]] = {}
+    matches: dict[frozenset, Pairs] = {}
     for a, b in (*block.equalities, *_correlations(block)):
         if (left := a.origin) and (right := b.origin):
             matches.setdefault(frozenset((a.source, b.source)), []).append((left, right))
     for pairs in (*matches.values(), *([pair] for pair in _memberships(block))):
         if not any(_plainly_match(*pair) for pair in pairs):
-            yield Suspect(tuple(pairs))
+            yield pairs
 
 
 def _correlations(block: Block) -> Iterator[tuple[Field, Field]]:
@@ -57,11 +50,11 @@ def _plainly_match(left: Origin, right: Origin) -> bool:
     return left == right or (name == right.column.name.lower() and name != "id")
 
 
-async def confirm(suspect: Suspect, inquiry: Inquiry) -> Finding | None:
+async def confirm(pairs: Pairs, block: Block, inquiry: Inquiry) -> Finding | None:
     links = inquiry.knowledge.joins(inquiry.access)
-    if not all(_differ(left, right, links) for left, right in suspect.pairs):
+    if not all(_differ(left, right, links) for left, right in pairs):
         return None
-    left, right = suspect.pairs[0]
+    left, right = pairs[0]
     known = [*_routes(left.table, right.table, links), *_routes(right.table, left.table, links)]
     known = known or [*_routes_by_name(left, right), *_routes_by_name(right, left)]
     if not known and not (_is_declared(left) and _is_declared(right) and _both_linked(left, right, links)):
@@ -85,8 +78,8 @@ def _differ(left: Origin, right: Origin, links: Links) -> bool:
     return bool(these and those) and these.isdisjoint(those)
 
 
-def _meanings(origin: Origin, links: Links) -> set[Key]:
-    """The keys that a column stands for: its own, and those that it points to. Empty if it is no key."""
+def _meanings(origin: Origin, links: Links) -> set[tuple[str, str]]:
+    """The tables and keys that a column stands for: its own, and those it points to. Empty for no key."""
     start = (origin.table.key, origin.column.name.lower())
     reached, waiting = {start}, [start]
     while waiting:

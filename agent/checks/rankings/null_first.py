@@ -6,9 +6,9 @@ from sqlglot import exp
 
 from agent.checks.finding import Finding
 from agent.checks.inquiry import Inquiry
-from agent.checks.rankings.ranking import Ranking, ranking_of
+from agent.checks.rankings.ties import leaders
 from agent.checks.reading.outline import Block
-from agent.checks.reading.syntax import is_sum_or_count
+from agent.checks.reading.syntax import Node, is_sum_or_count
 from agent.present.phrases import say
 
 REPAIR = (
@@ -16,21 +16,22 @@ REPAIR = (
 )
 
 
-def suspects(block: Block) -> Iterator[Ranking]:
-    if not (block.is_root and block.limit and (ranking := ranking_of(block))):
+def suspects(block: Block) -> Iterator[Node]:
+    if not (block.is_root and block.limit and block.ranking):
         return
-    first, origin = block.select.args["order"].expressions[0], block.origin(ranking.key)
+    key, descends = block.ranking
+    first, origin = block.select.args["order"].expressions[0], block.origin(key)
     is_never_null = origin and not origin.column.nullable and not any(join.side for join in block.joins)
     # What sold nothing does come first among the worst.
-    is_zero = is_sum_or_count(ranking.key) and not first.args.get("desc")
-    if first.args.get("nulls_first") and not (is_never_null or is_zero or isinstance(ranking.key, exp.Count)):
-        yield ranking
+    is_zero = is_sum_or_count(key) and not descends
+    if first.args.get("nulls_first") and not (is_never_null or is_zero or isinstance(key, exp.Count)):
+        yield key
 
 
-async def confirm(ranking: Ranking, inquiry: Inquiry) -> Finding | None:
-    rows, position = inquiry.result.rows, ranking.position
+async def confirm(key: Node, block: Block, inquiry: Inquiry) -> Finding | None:
+    rows, position = inquiry.result.rows, block.position(key)
     if rows and position is None:
-        rows, position = await ranking.leaders(inquiry), -1
+        rows, position = await leaders(block, key, inquiry), -1
     if not rows or position is None or rows[0][position] is not None:
         return None
     note = say(inquiry.language, "The first row comes first only because it has no value to rank by.")

@@ -6,16 +6,14 @@ from sqlglot import exp
 
 from agent.checks.finding import Finding
 from agent.checks.inquiry import Inquiry
-from agent.checks.rankings.ranking import is_measure, some_tie
+from agent.checks.rankings.ties import is_measure, some_tie
 from agent.checks.reading.buckets import bucket_of
 from agent.checks.reading.outline import Block
 from agent.checks.reading.probes import copied, standalone, with_ctes
 from agent.checks.reading.syntax import Node, comparisons, integer_of
 
-Suspect = tuple[Block, exp.Window]
 
-
-def suspects(block: Block) -> Iterator[Suspect]:
+def suspects(block: Block) -> Iterator[tuple[Block, exp.Window]]:
     for left, operator, right in (test for part in block.where for test in comparisons(part)):
         if operator in (exp.EQ, exp.LTE, exp.LT) and integer_of(right):
             inner, window = block.trace(left)
@@ -23,8 +21,8 @@ def suspects(block: Block) -> Iterator[Suspect]:
                 order = window.args.get("order")
                 if order and _leaves_ties(inner, order.expressions):
                     yield inner, window
-    if block.is_root and not block.limit and (window := _distinct_on(block)):
-        yield block, window
+    if block.is_root and not block.limit and (ranking := _distinct_on(block)):
+        yield block, ranking
 
 
 def _leaves_ties(block: Block, order: Sequence[Node]) -> bool:
@@ -46,13 +44,13 @@ def _distinct_on(block: Block) -> exp.Window | None:
     return exp.Window(this=exp.Rank(), partition_by=keys, order=exp.Order(expressions=rest[:1]), over="OVER")
 
 
-async def confirm(suspect: Suspect, inquiry: Inquiry) -> Finding | None:
+async def confirm(suspect: tuple[Block, exp.Window], block: Block, inquiry: Inquiry) -> Finding | None:
     """Run the query again with the equals kept, and see whether it gives more rows."""
-    block, window = suspect
+    home, window = suspect
     if inquiry.result.truncated or not inquiry.may_probe:
         return None
     shown = len(inquiry.result.rows)
-    sql = _with_rank(block, window) if isinstance(window.this, exp.RowNumber) else _winners(block, window)
+    sql = _with_rank(home, window) if isinstance(window.this, exp.RowNumber) else _winners(home, window)
     return some_tie(inquiry) if len(await inquiry.probe(sql, shown + 1) or ()) > shown else None
 
 

@@ -1,7 +1,6 @@
 """A LIMIT that nobody asked for, which cuts a list short or leaves rows out of a total."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from sqlglot import exp
 
@@ -23,46 +22,31 @@ ASKS_FOR_SOME = (
 )
 
 
-@dataclass(frozen=True)
-class Suspect:
-    block: Block
-    query: Node
-    limit: int
-
-
-def suspects(block: Block) -> Iterator[Suspect]:
+def suspects(block: Block) -> Iterator[tuple[Node, int]]:
     """A UNION's limit is put down to its first SELECT."""
     query: Node | None = block.select
     while query is not None:
         if (limit := limit_of(query)) and limit > 1 and not block.is_correlated:
-            yield Suspect(block, query, limit)
+            yield query, limit
         is_first = query.arg_key == "this" and isinstance(query.parent, exp.SetOperation | exp.Subquery)
         query = query.parent if is_first else None
 
 
-async def confirm(suspect: Suspect, inquiry: Inquiry) -> Finding | None:
-    block, limit = suspect.block, suspect.limit
-    is_unreached = suspect.query is inquiry.outline.tree and len(inquiry.result.rows) < limit
-    if (
-        is_unreached
-        or inquiry.says(_ways_to_say(limit))
-        or inquiry.says(ASKS_FOR_SOME)
-        or not inquiry.may_probe
-    ):
+async def confirm(suspect: tuple[Node, int], block: Block, inquiry: Inquiry) -> Finding | None:
+    query, limit = suspect
+    is_unreached = query is inquiry.outline.tree and len(inquiry.result.rows) < limit
+    is_asked = inquiry.says(_ways_to_say(limit)) or inquiry.says(ASKS_FOR_SOME)
+    if is_unreached or is_asked or not inquiry.may_probe:
         return None
-    unlimited = standalone(block, suspect.query, limit=None, order=None)
+    unlimited = standalone(block, query, limit=None, order=None)
     total = await inquiry.number(block, f"SELECT COUNT(*) FROM ({unlimited}) AS tally_rows")
     if total <= limit:
         return None
     repair = "The question asks for no top N, and LIMIT leaves rows out. Remove it."
     if any(reader.find(exp.AggFunc) for reader in block.readers):
         repair = "The figure is computed after a LIMIT that the question did not ask for. Use all the rows."
-    note = say(
-        inquiry.language,
-        "This covers only {count} of {total} rows.",
-        count=inquiry.figure(limit),
-        total=inquiry.figure(total),
-    )
+    shown, whole = inquiry.figure(limit), inquiry.figure(total)
+    note = say(inquiry.language, "This covers only {count} of {total} rows.", count=shown, total=whole)
     return Finding("unasked_limit", repair if inquiry.in_english else None, note)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from agent.checks.reading.outline import Block, once_per_block
-from agent.checks.reading.syntax import Node, counterpart, is_within
+from agent.checks.reading.syntax import Node, is_within
 
 
 def with_ctes(block: Block, sql: str) -> str:
@@ -63,4 +63,11 @@ def _copy(part: object) -> object:
 def copied(block: Block, nodes: Iterable[Node]) -> tuple[Node, list[Node]]:
     """A copy of the whole query that a check may change, and the given nodes in it."""
     tree = block.outline.tree.copy()
-    return tree, [counterpart(node, tree) for node in nodes]
+    return tree, [_counterpart(node, tree) for node in nodes]
+
+
+def _counterpart(node: Node, copied_root: Node) -> Node:
+    if node.parent is None or node.arg_key is None:
+        return copied_root
+    held = _counterpart(node.parent, copied_root).args[node.arg_key]
+    return held[node.index] if isinstance(held, list) and node.index is not None else held

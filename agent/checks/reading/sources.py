@@ -69,12 +69,6 @@ class Source:
             return True
         return bool(self.inner and self.inner.select.is_star and self.inner.lookup(name))
 
-    def column_node(self, name: str) -> exp.Column:
-        alias = self.node.args.get("alias")
-        column = self.columns.get(name)
-        identifier = exp.to_identifier(column.name, quoted=True) if column else exp.to_identifier(name)
-        return exp.Column(this=identifier, table=(alias.this if alias else self.node.this).copy())
-
 
 @dataclass(frozen=True)
 class Field:
@@ -88,6 +82,11 @@ class Field:
         if inner is None:
             return None
         return inner.field(definition) if definition else inner.lookup(self.name)
+
+    def node(self) -> exp.Column:
+        alias, column = self.source.node.args.get("alias"), self.source.columns.get(self.name)
+        name = exp.to_identifier(column.name, quoted=True) if column else exp.to_identifier(self.name)
+        return exp.Column(this=name, table=(alias or self.source.node).this.copy())
 
     @cached_property
     def origin(self) -> Origin | None:

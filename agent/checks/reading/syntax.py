@@ -148,11 +148,3 @@ def comparisons(node: Node) -> Iterator[tuple[Node, type, Node]]:
         else:
             yield left, operator, right
             yield right, _MIRRORED.get(operator, operator), left
-
-
-def counterpart(node: Node, copied_root: Node) -> Node:
-    """The same node in a copy of its tree."""
-    if node.parent is None or node.arg_key is None:
-        return copied_root
-    held = counterpart(node.parent, copied_root).args[node.arg_key]
-    return held[node.index] if isinstance(held, list) and node.index is not None else held

@@ -14,9 +14,9 @@ from agent.checks.reading.outline import Block, Outline, once_per_block
 from agent.checks.reading.sources import Origin
 from agent.checks.reading.syntax import Node, operands
 
-Window = tuple[date, date]  # the end is exclusive
+type Window = tuple[date, date]  # the end is exclusive
 ALWAYS: Window = (date.min, date.max)
-Values = Mapping[int, object]  # by the id of a bound's node
+type Values = Mapping[Bound, object]
 MAX_YEARS = 50  # that a test of the month's number is spelt out over
 _OPERATORS: dict[type, Callable[[int, int], bool]] = {
     exp.EQ: operator.eq,
@@ -56,7 +56,7 @@ class DateFilter:
             branches = operands(condition, exp.Or)
             return _merge([w for branch in branches for w in self._all_of(operands(branch), values)])
         bounds = self.bounds.get(id(condition), [])
-        windows = [_window(bound, values.get(id(bound.value))) for bound in bounds]
+        windows = [_window(bound, values.get(bound)) for bound in bounds]
         if windows and _is_list(bounds):
             return _merge(windows)
         return reduce(_intersect, ([window] for window in windows), [ALWAYS])
@@ -127,10 +127,9 @@ def _window(bound: Bound, value: object) -> Window:
 
 def _within_years(windows: list[Window], bounds: list[Bound], values: Values) -> list[Window]:
     """Narrow whole years to the months or quarters that a test such as `month = 3` keeps."""
-    numbers = [str(values.get(id(bound.value))).partition(".")[0] for bound in bounds]
-    if not all(map(str.isdecimal, numbers)) or any(
-        end.year - start.year > MAX_YEARS for start, end in windows
-    ):
+    numbers = [str(values.get(bound)).partition(".")[0] for bound in bounds]
+    is_endless = any(end.year - start.year > MAX_YEARS for start, end in windows)
+    if is_endless or not all(map(str.isdecimal, numbers)):
         return windows
     unit, holds = bounds[0].bucket.period, any if _is_list(bounds) else all
     tests = [(_OPERATORS[bound.operator], int(number)) for bound, number in zip(bounds, numbers, strict=True)]

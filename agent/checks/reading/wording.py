@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 
 from agent.checks.reading.sources import Origin
 from agent.knowledge.words import fold
@@ -13,8 +13,8 @@ AMOUNTS = {"amount", "total", "subtotal", "revenue", "sale", "quantity", "qty", 
 # A price is meant to count once for each sale, unlike an order's total.
 _PER_UNIT = {"price", "cost", "rate", "fee", "weight", "credit", "duration", "millisecond", "calory", "point"}
 _FOR_THE_WHOLE = {"total", "shipping", "delivery"}
-_COUNT_WORDS = {"count", "cnt", "number", "num", "n", "total", "of"}
-_PREPOSITIONS = {"per", "by", "from", "to", "in", "for", "with"}
+_COUNT_WORDS = {"count", "cnt", "number", "num", "n", "total"}
+_PREPOSITIONS = {"of", "per", "by", "from", "to", "in", "for", "with"}
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+")
 _PLURALS = ((r"ies$", "y"), (r"(ss|x|ch|sh)es$", r"\1"), (r"(?<![su])s$", ""))
 _COUNTING = re.compile(r"\b(?:how many|number of|count of)(?: of)?(?: our| the)? ((?:\w+ ?){1,3})")
@@ -80,7 +80,8 @@ def counted_things(question: str) -> set[str]:
 @lru_cache(maxsize=4096)
 def labelled_thing(alias: str) -> str:
     """What a count's name says that it counts: "order" for `late_order_count` and `orders_per_day`."""
-    phrase = list(takewhile(lambda word: word not in _PREPOSITIONS, words(alias)))
+    named = dropwhile(lambda word: word in _COUNT_WORDS or word == "of", words(alias))
+    phrase = list(takewhile(lambda word: word not in _PREPOSITIONS, named))
     noun = next((word for word in reversed(phrase) if word not in _COUNT_WORDS), "")
-    is_counted = _singular(noun) != noun or not _COUNT_WORDS.isdisjoint(phrase)
+    is_counted = _singular(noun) != noun or not _COUNT_WORDS.isdisjoint(words(alias))
     return _singular(noun) if is_counted else ""
