@@ -31,15 +31,15 @@ def seeded_mistakes(sql: str) -> Iterator[str]:
 
 async def examine(case: Case, warehouse: Warehouse, counts: Counter) -> None:
     access = warehouse.access(frozenset())
-    right = await warehouse.run(case.queries[0], access)
-    for sql in [case.queries[0], *seeded_mistakes(case.queries[0])]:
+    right = await warehouse.run(case.sql[0], access)
+    for sql in [case.sql[0], *seeded_mistakes(case.sql[0])]:
         try:
             result = await warehouse.run(sql, access)
         except QueryError:
             continue
         answer = Answer("", "answered", "", parts=(Part(Draft(sql), result, ""),))
         verdict = (await Grader(warehouse, access).grade(case, answer)).verdict
-        kind = "gold" if sql == case.queries[0] else _effect(right.rows, result.rows, case)
+        kind = "gold" if sql == case.sql[0] else _effect(right.rows, result.rows, case)
         counts[f"{kind}: {verdict}"] += 1
         if (kind, verdict) == ("mistake that changes the rows", "right"):
             print("Passed:", case.id, right.rows[:5], result.rows[:5], sep="\n  ")

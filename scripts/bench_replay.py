@@ -58,9 +58,11 @@ async def speed(data: Path, count: int = 5000) -> None:
     names = ["".join(letters) for letters in islice(product("bcdfghjklmnpqrstvwxz", repeat=4), count)]
     queries = [VerifiedQuery(f"{n} revenue for Canada in 2024", REVENUE.replace("revenue", n)) for n in names]
     async with fresh_tally(chinook(data)) as tally:
-        started = time.perf_counter()
+        started, cpu = time.perf_counter(), time.process_time()
         await tally.gold.add_verified(queries)
-        print(f"Importing {count}: {time.perf_counter() - started:.1f} s")
+        print(
+            f"Importing {count}: {time.perf_counter() - started:.1f} s, CPU {time.process_time() - cpu:.1f} s"
+        )
         draw, timings = random.Random(0), []
         for _ in range(301):
             country, year = draw.choice(["france", "usa", "brazil", "germany"]), draw.randint(2021, 2025)

@@ -11,7 +11,6 @@ import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from agent.answer import Answer, ChartKind, Draft
-from agent.gold.homes import address_of as name_of  # noqa: F401
 from agent.gold.wording import question_key
 from agent.store.answers import answers
 from agent.store.database import Store
@@ -66,15 +65,10 @@ def sql_of(answer: Answer) -> str:
     return BETWEEN_PARTS.join(tidy(part.draft.sql) for part in answer.parts)
 
 
-def in_warehouse(_: object) -> sa.ColumnElement[bool]:
-    return sa.true()
-
-
 def has_id(key: str) -> sa.ColumnElement[bool]:
     """An entry goes by its own id, and by that of each rated answer under it."""
-    return (gold.c.id == key) | gold.c.id.in_(
-        sa.select(rated.c.gold_id).filter_by(answer_id=key).correlate(None)
-    )
+    of_answer = sa.select(rated.c.gold_id).filter_by(answer_id=key).correlate(None)
+    return (gold.c.id == key) | gold.c.id.in_(of_answer)
 
 
 class Entries:

@@ -8,11 +8,19 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from dateutil.parser import parse
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from agent.answer import ChartKind
 from agent.errors import TallyError, explain_invalid
-from agent.gold.entries import Entry, Status
+from agent.gold.entries import TRUSTED, Entry, Status
 from agent.gold.importing import VerifiedQuery
 from agent.knowledge.sheets import BadFile, Columns, column_named, read_sheet, read_text, write_sheet
 
@@ -38,9 +46,18 @@ Queries = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstan
 Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 
 
-class GoldRecord(BaseModel):
+class Record(BaseModel):
+    """An object or a row of a file. A blank or null field counts as left out."""
+
     model_config = ConfigDict(str_strip_whitespace=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: object) -> object:
+        return {k: v for k, v in given.items() if v not in ("", None)} if isinstance(given, dict) else given
+
+
+class GoldRecord(Record):
     question: Annotated[str, AfterValidator(lambda text: " ".join(text.split()))]
     sql: Queries = []  # of several acceptable queries, the first is verified
     headline: str = ""
@@ -53,7 +70,7 @@ class GoldRecord(BaseModel):
 def read_gold_file(path: Path) -> list[VerifiedQuery]:
     queries = []
     for line, record in read_records(path, GoldRecord, COLUMNS):
-        if not record.sql and record.status in ("verified", "suspended"):
+        if not record.sql and record.status in TRUSTED:
             raise BadFile(path, line, "this question has no “sql”.")
         details: dict[str, Any] = record.model_dump() | {"sql": next(iter(record.sql), "")}
         queries.append(VerifiedQuery(**details, source=f"{path}, line {line}"))
@@ -70,13 +87,11 @@ def write_gold_file(entries: Sequence[Entry], suffix: str) -> str:
     return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records)
 
 
-def read_records[Model: BaseModel](
-    path: Path, model: type[Model], columns: Columns
-) -> Iterator[tuple[int, Model]]:
-    """Each record with the line that it starts on. A blank or null field counts as left out."""
+def read_records[R: Record](path: Path, model: type[R], columns: Columns) -> Iterator[tuple[int, R]]:
+    """Each record with the line that it starts on."""
     for line, fields in _read_fields(path, columns):
         try:
-            yield line, model.model_validate({k: v for k, v in fields.items() if v not in ("", None)})
+            yield line, model.model_validate(fields)
         except ValidationError as error:
             raise BadFile(path, line, explain_invalid(error)) from error
 
@@ -104,7 +119,6 @@ def _json_values(path: Path, text: str) -> Iterator[tuple[int, object]]:
             value, position = decoder.raw_decode(text, start)
             json.dumps(value, ensure_ascii=False).encode()  # half of a surrogate pair is no text
         except (ValueError, RecursionError) as error:
-            raise BadFile(
-                path, line, f"this is not valid JSON ({getattr(error, 'msg', 'unreadable')})."
-            ) from error
+            reason = getattr(error, "msg", "unreadable")
+            raise BadFile(path, line, f"this is not valid JSON ({reason}).") from error
         yield line, value

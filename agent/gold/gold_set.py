@@ -69,17 +69,13 @@ class GoldSet:
 
     async def check_schema(self, only: str | None = None) -> list[Entry]:
         """Suspend what a change has broken, and restore what runs again. Returns the newly suspended."""
-        in_doubt = (gold.c.status == "suspended") | (gold.c.tested_on != self._templates.setting)
-        return await self._suspensions.check(gold.c.id == only if only else in_doubt)
+        return await self._suspensions.check(gold.c.id == only if only else self._suspensions.in_doubt)
 
     async def check_everything(self) -> None:
         await self._suspensions.check()
 
     async def restore(self) -> None:
         await self._suspensions.restore()
-
-    async def left_behind(self) -> str:
-        return ""
 
     def describe_slots(self, entry: Entry) -> str:
         """As replay sees the question: "revenue for {value} {period}". Empty if it is never replayed."""
@@ -92,18 +88,8 @@ class GoldSet:
         library = await self._library.current()
         if not library.verified:
             return None
-        search = Search(
-            library,
-            self._templates,
-            self._values,
-            self._calendar,
-            question=read(text),
-            access=access,
-            today=today,
-            language=language,
-            leave_out=leave_out or (lambda _: False),
-        )
-        return await search.run()
+        parts = (library, self._templates, self._values, self._calendar)
+        return await Search(*parts, read(text), access, today, language, leave_out or (lambda _: False)).run()
 
     async def suggestions(self, access: Access, near: str | None = None, limit: int = 4) -> list[str]:
         """Verified questions that this asker can run, one from each family."""

@@ -39,11 +39,8 @@ COUNTING = (
     "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
     "seventeen eighteen nineteen twenty"
 )
-NUMBER_WORDS = {word: number for number, word in enumerate(COUNTING.split(), 1)} | {
-    "thirty": 30,
-    "forty": 40,
-    "fifty": 50,
-}
+NUMBER_WORDS = {word: number for number, word in enumerate(COUNTING.split(), 1)}
+NUMBER_WORDS |= {"thirty": 30, "forty": 40, "fifty": 50}
 # 1.000 is a thousand to a German and one to an American, so it is no number here.
 NUMBER = re.compile(r"(0|[1-9]\d{0,14}|[1-9]\d{0,2}(,\d{3}){1,4})(\.\d{1,2})?", re.ASCII)
 

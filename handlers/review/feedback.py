@@ -38,12 +38,8 @@ async def offer_box(desk: Desk, reaction: Reaction) -> None:
     text = say(language, "Sorry about that. A few words would help a curator to fix it.")
     explain = button(say(language, "Say what was wrong"), COMMENT, f"{answer.id} {reaction.mark}")
     blocks = [section(text), actions(explain, ask_a_curator(answer), block_id=COMMENT)]
-    await whisper(
-        desk,
-        reaction.by.id,
-        Place(reaction.post.channel, reaction.post.thread_ts),
-        line(text) | {"blocks": blocks},
-    )
+    place = Place(reaction.post.channel, reaction.post.thread_ts)
+    await whisper(desk, reaction.by.id, place, line(text) | {"blocks": blocks})
     if answer.gold_id:
         await tell_of_complaint(desk, answer.gold_id, "A verified answer got a 👎.")
 

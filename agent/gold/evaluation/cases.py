@@ -3,14 +3,13 @@
 import random
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import ConfigDict, Field
 
 from agent.errors import TallyError
-from agent.gold.files import Queries, read_records
+from agent.gold.files import Queries, Record, read_records
 from agent.gold.gold_set import GoldSet
 from agent.gold.wording import question_key
 from agent.knowledge.sheets import BadFile, Columns
@@ -21,59 +20,41 @@ COLUMNS: Columns = {
     "sql": ("query", "sql query"),
     **dict.fromkeys(("id", "database", "hint", "category", "ordered", "answer", "status"), ()),
 }
+INCOMPLETE = 'a question needs “question” and “sql”. If it has no answer, give "sql": [].'
 
 
-@dataclass(frozen=True)
-class Case:
-    id: str
-    question: str
-    queries: tuple[str, ...] = ()  # any of which is right; none if the question should be declined
+class Case(Record):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    id: str = ""
+    question: str = ""
+    sql: Queries = Field(default=[])  # any of which is right; none if the question should be declined
     hint: str = ""
     category: str = ""
     ordered: bool | None = None  # None leaves it to the question's wording
     answer: str = ""  # a right answer in words, for the judge
 
 
-@dataclass(frozen=True)
-class Conversation:
-    id: str
-    turns: tuple[Case, ...]
-    database: str = ""
+class Conversation(Case):
+    """A line of a questions file. Once it is read, a question on its own is a conversation of one turn."""
 
-
-class Turn(BaseModel):
-    model_config = ConfigDict(str_strip_whitespace=True, coerce_numbers_to_str=True)
-
-    question: str = ""
-    sql: Queries | None = None
-    hint: str | None = None
-    category: str | None = None
-    ordered: bool | None = None
-    answer: str | None = None
-
-
-class Record(Turn):
-    id: str = ""
     database: str = ""
     status: str = "verified"
-    turns: list[Turn] = []
+    turns: list[Case] = Field(default=[])
 
 
 def read_cases(path: Path) -> list[Conversation]:
     found: dict[str, Conversation] = {}
     repeats: Counter[str] = Counter()
-    for line, record in read_records(path, Record, COLUMNS):
-        if not all(
-            turn.question and (turn.sql is not None or turn.answer) for turn in record.turns or [record]
-        ):
-            raise BadFile(
-                path, line, 'a question needs “question” and “sql”. If it has no answer, give "sql": [].'
-            )
+    for line, record in read_records(path, Conversation, COLUMNS):
+        turns = record.turns or [record]
+        if not all(turn.question and turn.model_fields_set & {"sql", "answer"} for turn in turns):
+            raise BadFile(path, line, INCOMPLETE)
         if record.id in found:
             raise BadFile(path, line, f"the id “{record.id}” is used twice.")
-        name = record.id or _name(record, repeats)
+        record.id = record.id or _name(turns, repeats)
         if record.status == "verified":
-            found[name] = _conversation(name, record)
+            found[record.id] = _with_turns(record)
     return list(found.values())
 
 
@@ -84,16 +65,17 @@ async def gold_cases(
 
     Preparing one takes milliseconds, so it stops once it has enough for the sample.
     """
-    verified = [
-        entry for entry in await gold.entries() if entry.status == "verified" and (not ids or entry.id in ids)
-    ]
+    entries = await gold.entries()
+    verified = [entry for entry in entries if entry.status == "verified" and (not ids or entry.id in ids)]
     found = []
     for entry in random.Random(seed).sample(verified, len(verified)):
         if replay := await gold.replay(entry.question, access, today):
-            found.append(Conversation(entry.id, (Case(entry.id, entry.question, (replay.draft.sql,)),)))
+            found.append(
+                _with_turns(Conversation(id=entry.id, question=entry.question, sql=[replay.draft.sql]))
+            )
         if len(found) == sample and not ids:
             break
-    return sorted(found, key=lambda conversation: conversation.turns[0].question)
+    return sorted(found, key=lambda conversation: conversation.question)
 
 
 def choose(
@@ -105,9 +87,8 @@ def choose(
 ) -> list[Conversation]:
     databases = sorted({conversation.database for conversation in conversations} - {""})
     if database is not None and database not in databases:
-        raise TallyError(
-            f"No question is about “{database}”. The databases are: {', '.join(databases) or 'none'}."
-        )
+        known = ", ".join(databases) or "none"
+        raise TallyError(f"No question is about “{database}”. The databases are: {known}.")
     if unknown := set(ids) - {conversation.id for conversation in conversations}:
         raise TallyError(f"No question has the id {', '.join(sorted(unknown))}.")
     chosen = [c for c in conversations if database in (None, c.database) and (not ids or c.id in ids)]
@@ -117,28 +98,15 @@ def choose(
     return [chosen[position] for position in sorted(drawn)]
 
 
-def _name(record: Record, repeats: Counter[str]) -> str:
+def _name(turns: Sequence[Case], repeats: Counter[str]) -> str:
     """From the wording, so that runs stay comparable when lines are added or moved."""
-    key = question_key(" ".join(turn.question for turn in record.turns or [record]))[:8]
+    key = question_key(" ".join(turn.question for turn in turns))[:8]
     repeats[key] += 1
     return key if repeats[key] == 1 else f"{key}-{repeats[key]}"
 
 
-def _conversation(name: str, record: Record) -> Conversation:
-    cases = tuple(
-        Case(
-            f"{name}.{number}" if record.turns else name,
-            turn.question,
-            tuple(turn.sql or ()),
-            turn.hint or record.hint or "",
-            turn.category or record.category or _kind(number, record),
-            turn.ordered,
-            turn.answer or "",
-        )
-        for number, turn in enumerate(record.turns or [record], 1)
-    )
-    return Conversation(name, cases, record.database)
-
-
-def _kind(number: int, record: Record) -> str:
-    return "" if not record.turns else "first turn" if number == 1 else "follow-up"
+def _with_turns(record: Conversation) -> Conversation:
+    for number, turn in enumerate(record.turns, 1):
+        turn.id, turn.hint = f"{record.id}.{number}", turn.hint or record.hint
+        turn.category = turn.category or record.category or ("first turn" if number == 1 else "follow-up")
+    return record.model_copy(update={"turns": record.turns or [record]})

@@ -50,7 +50,7 @@ class Grader:
     def why_ungradable(self, case: Case) -> str:
         """Empty unless the guard refuses every expected query, which is known before any model is asked."""
         problem = ""
-        for sql in case.queries:
+        for sql in case.sql:
             try:
                 self.warehouse.check(sql, self.access)
             except QueryError as error:
@@ -60,7 +60,7 @@ class Grader:
         return problem
 
     async def grade(self, case: Case, answer: Answer) -> Grade:
-        if not case.queries:
+        if not case.sql:
             return _grade_words(case, answer)
         expected, problem = await self._run_expected(case)
         if not expected:
@@ -72,7 +72,7 @@ class Grader:
 
     async def _run_expected(self, case: Case) -> tuple[list[tuple[Result, exp.Expr]], str]:
         found, problem = [], f"the expected result has more than {MAX_COMPARED_ROWS:,} rows or is too large"
-        for sql in case.queries:
+        for sql in case.sql:
             try:
                 result = await self._run(sql)
             except QueryError as error:
@@ -99,7 +99,7 @@ async def judge(case: Case, answer: Answer, complete: Callable[[str], Awaitable[
     if withheld or answer.status == "failed" or (answer.parts and not case.answer):
         return None
     expected = case.answer or (
-        f"What this query returns: {case.queries[0]}" if case.queries else "The data cannot answer this."
+        f"What this query returns: {case.sql[0]}" if case.sql else "The data cannot answer this."
     )
     reply = await complete(JUDGE.format(question=case.question, expected=expected, reply=answer.text))
     verdicts = re.findall(r"\b(PASS|FAIL)\b", reply.upper())

@@ -29,9 +29,7 @@ class Examiner:
     ) -> list[Outcome]:
         """`at_once` conversations are in flight together; the turns of each are asked in order."""
         room = asyncio.Semaphore(at_once)
-        tasks = [
-            asyncio.create_task(self._converse(conversation, room, advance)) for conversation in conversations
-        ]
+        tasks = [asyncio.create_task(self._converse(each, room, advance)) for each in conversations]
         try:
             return [outcome for outcomes in await asyncio.gather(*tasks) for outcome in outcomes]
         finally:
@@ -58,17 +56,13 @@ class Examiner:
 
     def _skip(self, case: Case) -> Outcome:
         reason = self._grader.why_ungradable(case)
-        return Outcome(
-            case.id, case.question, case.category, "ungraded", reason, expected_sql=list(case.queries)
-        )
+        return Outcome(case.id, case.question, case.category, "ungraded", reason, expected_sql=case.sql)
 
     async def _ask(self, analyst: Analyst, case: Case, session: str) -> Outcome:
         text = f"{case.question}\n\nHint: {case.hint}" if case.hint and self.with_hints else case.question
         started = time.perf_counter()
         answer = await analyst.answer(Question(text, self.asker, session))
-        return await self._score(case, answer, time.perf_counter() - started)
-
-    async def _score(self, case: Case, answer: Answer, seconds: float) -> Outcome:
+        seconds = time.perf_counter() - started
         return Outcome(
             id=case.id,
             question=case.question,
@@ -80,7 +74,7 @@ class Examiner:
             # A run is kept for good, so it holds no figures or rows.
             text="" if answer.parts else answer.text,
             sql=[part.draft.sql for part in answer.parts],
-            expected_sql=list(case.queries),
+            expected_sql=case.sql,
             replayed=answer.verified,
             seconds=round(seconds, 3),
             **asdict(answer.usage),

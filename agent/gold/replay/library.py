@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
 from itertools import accumulate
 
 from agent.gold.entries import Entry
@@ -25,6 +24,7 @@ class Library:
         self._beginnings: set[str] = set()  # of the shapes, each with a space after every word
         for entry in entries:
             self._add(entry)
+        self._earliest = _one_of_each_family(sorted(self.verified, key=_reviewed_at))
 
     def _add(self, entry: Entry) -> None:
         if entry.status == "rejected":
@@ -48,13 +48,6 @@ class Library:
             text, questions, scorer=fuzz.token_set_ratio, processor=utils.default_process, limit=None
         )
         return _one_of_each_family(self.verified[position] for _, _, position in ranked)[:limit]
-
-    @cached_property
-    def _earliest(self) -> list[Entry]:
-        by_age = sorted(
-            self.verified, key=lambda entry: entry.reviewed_at.timestamp() if entry.reviewed_at else 0
-        )
-        return _one_of_each_family(by_age)
 
     def fitting(
         self, words: Words, span: Span, periods: PeriodSpans
@@ -81,6 +74,10 @@ def _ends(marker: str, start: int, words: Words, periods: PeriodSpans) -> Iterab
     if marker == PeriodSlot.marker:
         return [end for first, end in periods() if first == start]
     return range(start + 1, start + MAX_VALUE_WORDS + 1)
+
+
+def _reviewed_at(entry: Entry) -> float:
+    return entry.reviewed_at.timestamp() if entry.reviewed_at else 0
 
 
 def _one_of_each_family(entries: Iterable[Entry]) -> list[Entry]:

@@ -44,18 +44,16 @@ class StoredValues:
 
     def holds(self, slot: ValueSlot, words: Words, access: Access) -> bool:
         """As far as the index knows."""
-        return words in _by_words(
-            self._knowledge.stored_values(slot.table.key, slot.column.name, access) or ()
-        )
+        stored = self._knowledge.stored_values(slot.table.key, slot.column.name, access)
+        return words in _by_words(stored or ())
 
     async def _spellings(self, text: str, slot: ValueSlot, access: Access) -> list[str]:
         stored = self._knowledge.stored_values(slot.table.key, slot.column.name, access)
         if stored is not None:
             return _by_words(stored).get(words_of(text), [])
+        lookup = self._lookup(text, slot)
         try:
-            result = await self._warehouse.run(
-                self._lookup(text, slot), access, timeout_seconds=LOOKUP_SECONDS
-            )
+            result = await self._warehouse.run(lookup, access, timeout_seconds=LOOKUP_SECONDS)
         except QueryError:
             return []
         return [row[0] for row in result.rows if isinstance(row[0], str) and not result.truncated]
@@ -93,11 +91,7 @@ def _is_everyday(text: str, question: Wording) -> bool:
 def _names_a_grouping(text: str, access: Access) -> bool:
     """Country is a genre, but "sales by country" does not ask for it."""
     tables = access.catalog.tables.values()
-    names = {
-        *LENGTHS,
-        *(table.name for table in tables),
-        *(c.name for table in tables for c in table.columns),
-    }
+    names = {*LENGTHS, *(t.name for t in tables), *(column.name for t in tables for column in t.columns)}
     return any(text.lower() in (word, word.removesuffix("s")) for name in names for word in name_words(name))
 
 

@@ -72,12 +72,11 @@ class Action:
         return signed
 
     async def undo(self, gold_id: str) -> None:
-        last = sa.select(changes.c.action).where(changes.c.gold_id == gold_id).order_by(changes.c.id.desc())
-        if (action := await self.db.scalar(last.limit(1))) is None:
+        newest_first = changes.select().order_by(changes.c.id.desc())
+        last = newest_first.filter_by(gold_id=gold_id).with_only_columns(changes.c.action).limit(1)
+        if (action := await self.db.scalar(last)) is None:
             raise TallyError(f"There is nothing to undo for {gold_id}.")
-        rows = list(
-            await self.db.execute(changes.select().filter_by(action=action).order_by(changes.c.id.desc()))
-        )
+        rows = list(await self.db.execute(newest_first.filter_by(action=action)))
         await self._refuse_if_overtaken(rows)
         await note_undoing(self.db, action)
         await self.db.execute(changes.delete().where(changes.c.id.in_([row.id for row in rows])))
@@ -97,9 +96,8 @@ class Action:
         if state is None:
             is_rated = sa.exists().where(rated.c.gold_id == gold_id)
             await self.db.execute(gold.delete().where(gold.c.id == gold_id, ~is_rated))
-            await self.db.execute(
-                gold.update().filter_by(id=gold_id).values(status="candidate", reviewed_at=None)
-            )
+            unruled = gold.update().values(status="candidate", reviewed_at=None)
+            await self.db.execute(unruled.filter_by(id=gold_id))
             return
         entry = AS_JSON.validate_json(state)
         siblings = await self._entries.of_question(self.db, entry.question)

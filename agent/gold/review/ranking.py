@@ -34,19 +34,10 @@ def with_times_asked(entries: sa.Select) -> sa.Select:
     ).cte("wordings")
     # Grouped, so that a question with many entries is counted once.
     key = wordings.c.question_key
-    by_key = (
-        sa.select(key, times_asked(key).label("asked"))
-        .group_by(key)
-        .cte("by_key")
-        .prefix_with("MATERIALIZED")
-    )
+    by_key = sa.select(key, times_asked(key).label("asked")).group_by(key).cte().prefix_with("MATERIALIZED")
     total = sa.cast(sa.func.sum(by_key.c.asked), sa.Integer).label("asked")
-    counts = (
-        sa.select(wordings.c.id, total)
-        .join(by_key, by_key.c.question_key == key)
-        .group_by(wordings.c.id)
-        .subquery()
-    )
+    by_entry = sa.select(wordings.c.id, total).join(by_key, by_key.c.question_key == key)
+    counts = by_entry.group_by(wordings.c.id).subquery()
     return sa.select(found, counts.c.asked).join(counts, counts.c.id == found.c.id)
 
 
@@ -94,9 +85,8 @@ def times_asked(question_key: sa.ColumnElement[str]) -> sa.ColumnElement[int]:
 def _has_unheard(kind: str) -> Condition:
     """A ruling answers the votes that came before it."""
     unruled = (gold.c.status == "candidate") | gold.c.reviewed_at.is_(None)
-    return (
-        sa.func.count().filter(votes.c.kind == kind, unruled | (votes.c.created_at > gold.c.reviewed_at)) > 0
-    )
+    is_unheard = unruled | (votes.c.created_at > gold.c.reviewed_at)
+    return sa.func.count().filter(votes.c.kind == kind, is_unheard) > 0
 
 
 def _has_entry(*which: Condition) -> sa.Exists:

@@ -71,9 +71,8 @@ class Review:
         """Verify it with these changes. Other SQL makes a new entry, and the old one is rejected."""
         old, answer = await self._find(which, access)
         new = await self._runnable(_edited(old, sql, question, headline), access)
-        wrong = (
-            await answers_given_by(self._entries.store, old) if await self._corrects(new, old, access) else ()
-        )
+        is_correction = await self._corrects(new, old, access)
+        wrong = await answers_given_by(self._entries.store, old) if is_correction else ()
         async with acting(self._entries, by) as action:
             old = await self._stored(action, old, answer)
             if new.sql != old.sql:
@@ -97,11 +96,8 @@ class Review:
 
     async def reject(self, which: str | Answer, by: str = "", access: Access | None = None) -> Ruling:
         old, answer = await self._find(which, access)
-        wrong = (
-            await answers_given_by(self._entries.store, old)
-            if old.status in ("candidate", "verified")
-            else ()
-        )
+        was_in_use = old.status in ("candidate", "verified")
+        wrong = await answers_given_by(self._entries.store, old) if was_in_use else ()
         async with acting(self._entries, by) as action:
             old = await self._stored(action, old, answer)
             entry = await action.put(replace(old, status="rejected", problem=""), old)

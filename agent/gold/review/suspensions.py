@@ -19,6 +19,11 @@ from agent.warehouse.gate import Warehouse
 class Suspensions:
     def __init__(self, entries: Entries, warehouse: Warehouse, templates: Templates) -> None:
         self._entries, self._warehouse, self._templates = entries, warehouse, templates
+        self._is_unproven = (gold.c.status == "suspended") | ~gold.c.homes.contains(templates.address)
+
+    @property
+    def in_doubt(self) -> sa.ColumnElement[bool]:
+        return self._is_unproven | (gold.c.tested_on != self._templates.setting)
 
     async def check(self, *which: sa.ColumnElement[bool]) -> list[Entry]:
         """Returns the newly suspended. If several processes check at once, only one of them gets each."""
@@ -27,8 +32,7 @@ class Suspensions:
 
     async def restore(self) -> None:
         """Retry what is suspended, as a rebuilt table is soon back, and what is new to this address."""
-        is_new_here = (gold.c.status == "verified") & ~gold.c.homes.contains(self._templates.address)
-        if retried := await self._entries.read((gold.c.status == "suspended") | is_new_here):
+        if retried := await self._entries.read(gold.c.status.in_(TRUSTED), self._is_unproven):
             await self._warehouse.refresh()
             changed = await self._changed(retried)
             await self._save_unless_overtaken(

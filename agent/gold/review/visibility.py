@@ -15,7 +15,7 @@ from agent.gold.wording import words_of
 from agent.store.gold import gold, rated
 from agent.warehouse.access import Access
 from agent.warehouse.errors import QueryError
-from agent.warehouse.gate import Warehouse
+from agent.warehouse.gate import Query, Warehouse
 
 
 @dataclass(frozen=True)
@@ -27,19 +27,18 @@ class CuratorView:
     reworded: frozenset[str] = frozenset()
 
     def shows(self, entry_id: str, sql: str) -> bool:
-        return self.access is None or all(
-            self._shows(entry_id, query, self.access) for query in split_queries(sql)
-        )
+        access = self.access
+        return not access or all(self._shows(entry_id, query, access) for query in split_queries(sql))
 
     def _shows(self, entry_id: str, sql: str, access: Access) -> bool:
         if entry_id not in self.foreign:
             return _names_nothing_hidden(sql, self.warehouse, access)
-        if not _is_accepted(sql, self.warehouse, access):
+        if not (query := _accepted(sql, self.warehouse, access)):
             return False
-        if not any(map(access.is_filtered, self.warehouse.check(sql, access).tables)):
+        if not any(map(access.is_filtered, query.tables)):
             return True
         # The model may have taken a value from the asker's rows, for the SQL or for the question's wording.
-        literals = Statement.of(self.warehouse.check(sql, access)).literals
+        literals = Statement.of(query).literals
         return entry_id not in self.reworded and not any(map(_may_be_a_value, literals))
 
 
@@ -48,13 +47,10 @@ async def view_of(
 ) -> CuratorView:
     if access is None or not access.filters:
         return CuratorView(warehouse, access)
-    unverified = (
-        sa.select(*rated.c["gold_id", "groups", "as_typed"]).join(gold).where(gold.c.origin != "curator")
-    )
-    rows = (await db.execute(unverified.where(*among))).all()
-    foreign = frozenset(row.gold_id for row in rows) - {
-        row.gold_id for row in rows if access.groups.issuperset(row.groups)
-    }
+    copies = sa.select(*rated.c["gold_id", "groups", "as_typed"]).join(gold)
+    rows = (await db.execute(copies.where(gold.c.origin != "curator", *among))).all()
+    foreign = frozenset(row.gold_id for row in rows)
+    foreign -= {row.gold_id for row in rows if access.groups.issuperset(row.groups)}
     return CuratorView(warehouse, access, foreign, foreign - {row.gold_id for row in rows if row.as_typed})
 
 
@@ -64,21 +60,20 @@ def _may_be_a_value(literal: Literal) -> bool:
 
 
 def _names_nothing_hidden(sql: str, warehouse: Warehouse, access: Access) -> bool:
-    if _is_accepted(sql, warehouse, access):
+    if _accepted(sql, warehouse, access):
         return True
-    if _is_accepted(sql, warehouse, warehouse.indexing_access()):
+    if _accepted(sql, warehouse, warehouse.indexing_access()):
         return False
     # It is broken for everyone, and a curator has to see it to mend it.
     text = sql.lower()
     return not any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) for name in access.hidden_names)
 
 
-def _is_accepted(sql: str, warehouse: Warehouse, access: Access) -> bool:
+def _accepted(sql: str, warehouse: Warehouse, access: Access) -> Query | None:
     try:
-        warehouse.check(sql, access)
+        return warehouse.check(sql, access)
     except QueryError:
-        return False
-    return True
+        return None
 
 
 def may_suggest(template: Template, warehouse: Warehouse, access: Access) -> bool:

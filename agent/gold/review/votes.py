@@ -65,9 +65,8 @@ class Votes:
             await db.execute(gold.delete().where(gold.c.asked_by == person, ~_has_answers()))
             await db.execute(gold.update().filter_by(asked_by=person).values(asked_by=""))
             await db.execute(gold.update().where(gold.c.reviewed_by == person).values(reviewed_by=""))
-            signed = sa.select(changes.c.action).where(
-                changes.c.before.contains(f'"{person}"', autoescape=True)
-            )
+            names_them = changes.c.before.contains(f'"{person}"', autoescape=True)
+            signed = sa.select(changes.c.action).where(names_them)
             await db.execute(changes.delete().where(changes.c.action.in_(signed)))
 
     async def is_disputed(self, sql: str) -> bool:

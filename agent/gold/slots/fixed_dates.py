@@ -13,6 +13,7 @@ YEAR_LIKE = re.compile(r"season|vintage|cohort|(?<![a-z])fy(?![a-z])")
 PART_OF_YEAR = re.compile(
     r"(extract|date_?part)\s*\(\s*'?(month|quarter|week|doy)|\b(month|monthname|quarter|week)\s*\("
     r"|'(%[mwbj]|mm|mon|q)(-%d|-dd)?'|'month'\s*\)|substr\w*\([\w.]+, *6,"
+    r"|(month|quarter|week)(_?n[oubmer]+)?\W?$"
 )
 DATED = re.compile(
     r"(?<![\d.])((?:19|20|21)\d\d)(?:[-/]\d\d?\b|[01]\d[0-3]\d$|(?:0[1-9]|1[0-2])$|-?[qw]\d|-?%)"
@@ -52,18 +53,14 @@ def has_stale_dates(question: Wording, fixed: Sequence[Literal], periods: Sequen
 
 
 def years_in(literal: Literal) -> set[int]:
-    number = literal.number
+    number, subject = literal.number, literal.subject_sql
     if number and is_year(number):
-        subject = literal.subject_sql
         means_year = literal.is_string or not subject or YEAR_OF.search(subject) or YEAR_LIKE.search(subject)
         return {int(number)} if means_year and literal.role != "limit" else set()
     if year := _year_of_unix_time(literal):
         return {year}
-    if (
-        not literal.is_string
-        and re.search(r"id\W?$", literal.subject_sql)
-        and not DATE_KEY.search(literal.subject_sql)
-    ):
+    is_id = re.search(r"id\W?$", subject) and not DATE_KEY.search(subject)
+    if is_id and not literal.is_string:
         return set()
     found = [*DATED.findall(literal.text), WRITTEN_DATE.findall(literal.text)]
     return {int(year) for groups in found for year in groups if year} - {1900, 1970}
@@ -71,12 +68,8 @@ def years_in(literal: Literal) -> set[int]:
 
 def names_part_of_year(literal: Literal) -> bool:
     """As the 6 of `month = 6` does."""
-    if literal.role != "=" or literal.number is None:
-        return False
-    subject = literal.subject_sql
-    return bool(
-        PART_OF_YEAR.search(subject) or re.search(r"(month|quarter|week)(_?n[oubmer]+)?\W?$", subject)
-    )
+    is_part = PART_OF_YEAR.search(literal.subject_sql)
+    return bool(is_part) and literal.role == "=" and literal.number is not None
 
 
 def _is_unsaid_name(literal: Literal, question: Wording) -> bool:
@@ -90,12 +83,8 @@ def _year_of_unix_time(literal: Literal) -> int | None:
     if number is None or number % 1 or literal.role not in (">", ">=", "<", "<=", "other"):
         return None
     seconds = number / 1000 if number > 10**12 else number
-    is_round_amount = not number % 10**7
-    return (
-        1970 + int(seconds / SECONDS_A_YEAR)
-        if 10**9 < seconds < 2.2 * 10**9 and not is_round_amount
-        else None
-    )
+    is_time = 10**9 < seconds < 2.2 * 10**9 and number % 10**7  # a round number is an amount
+    return 1970 + int(seconds / SECONDS_A_YEAR) if is_time else None
 
 
 def _is_spelt(literal: Literal, question: Wording, periods: Sequence[Period]) -> bool:

@@ -21,14 +21,21 @@ def unrelated(folder):
 async def test_a_database_keeps_its_queries_when_it_moves_and_when_it_then_changes(shop, urls, tmp_path):
     await shop.verify("sales", TOTAL)
     replica = shutil.copy(tmp_path / "shop.db", tmp_path / "replica.db")
-    async with open_shop(alter(replica, "DROP TABLE salaries"), urls[1]) as moved:
+    async with open_shop(f"sqlite:///{replica}", urls[1]) as moved:
         assert await moved.rows("sales") == [(163,)]
-        await moved.gold.restore()
+        assert await moved.gold.check_schema() == []
         for worker, path in ((moved, replica), (shop, tmp_path / "shop.db")):
             alter(path, f"ALTER TABLE invoices RENAME COLUMN city TO {path.stem}_town")
             await worker.warehouse.refresh()
             assert await worker.rows("sales") == [(163,)]
             assert await worker.gold.check_schema() == []
+
+
+async def test_tables_that_a_query_does_not_read_may_differ_at_a_new_address(shop, urls, tmp_path):
+    await shop.verify("sales", TOTAL)
+    restored = shutil.copy(tmp_path / "shop.db", tmp_path / "restored.db")
+    async with open_shop(alter(restored, "DROP TABLE salaries"), urls[1]) as moved:
+        assert await moved.rows("sales") == [(163,)]
 
 
 async def test_an_unrelated_database_replays_nothing_and_loses_nothing(shop, urls, tmp_path):
