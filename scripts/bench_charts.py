@@ -1,4 +1,4 @@
-"""Draw a gallery of charts, time them, and time the event loop while they are drawn.
+"""Draw a gallery of charts, and measure the CPU time of each, the drawing process's included. Linux only.
 
 python -m scripts.bench_charts SAMPLES OUTPUT   # SAMPLES holds chinook.sqlite and pagila.sql
 """
@@ -11,7 +11,7 @@ import sqlite3
 import statistics
 import sys
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from pathlib import Path
 
@@ -63,7 +63,7 @@ def awkward() -> dict[str, tuple[str, list[tuple]]]:
         for n in range(1, 41)
     ]
     return {
-        "one-point": ("month revenue", [(months[0], 5)]),
+        "one-point": ("month revenue", [(months[0], 5)]),  # which gets no chart
         "one-row.bar": ("revenue_this_year revenue_last_year", [(1_250_000, 980_500)]),
         "5000-points": (
             "hour visits",
@@ -136,69 +136,32 @@ def plan(name: str, result: Result) -> ChartPlan | None:
     return plan_chart(part, Style("zh", "CNY") if "chinese" in name else Style("en", "USD"), kind)
 
 
-async def milliseconds(work: Callable[[], Awaitable[object]], times: int) -> float:
-    taken = []
-    for _ in range(times):
-        started = time.perf_counter()
-        await work()
-        taken.append(1000 * (time.perf_counter() - started))
-    return statistics.median(taken)
+def about_drawing(name: str) -> str:
+    return Path(f"/proc/{drawing_process().pid}/{name}").read_text()
 
 
-async def time_gallery(results: list[tuple[str, Result]], output: Path) -> None:
-    print(
-        f"first chart, with start-up: {await milliseconds(lambda: draw_chart(plan(*results[0])), 1):.0f} ms"
-    )
-    medians = []
-    for name, result in results:
-        if not plan(name, result):
-            print(f"{name:40} no chart")
-            continue
-        (output / f"{name}.png").write_bytes(await draw_chart(plan(name, result)))
-        medians.append(await milliseconds(lambda n=name, r=result: draw_chart(plan(n, r)), 5))
-        print(f"{name:40} {medians[-1]:4.0f} ms")
-    print(f"planned and drawn: median {statistics.median(medians):.0f} ms, slowest {max(medians):.0f} ms")
+def cpu_milliseconds() -> float:
+    return (time.process_time_ns() + int(about_drawing("schedstat").split()[0])) / 1e6
 
 
-async def time_event_loop(chart: ChartPlan) -> None:
-    """How long ten questions take, each 20 round trips and 14 ms of CPU, while charts are drawn."""
-    from agent.present.charts.drawing.figure import draw_png
-
-    async def question() -> None:
-        for _ in range(20):
-            await asyncio.to_thread(time.sleep, 0.001)
-            until = time.thread_time() + 0.0007
-            while time.thread_time() < until:
-                pass
-
-    async def questions() -> None:
-        await asyncio.gather(*(question() for _ in range(10)))
-
-    async def keep_drawing(draw: Callable[[], Awaitable[object]]) -> None:
-        while True:
-            await draw()
-
-    draw_png(chart)
-    ways = {
-        "no charts": lambda: asyncio.sleep(1),
-        "drawing process": lambda: draw_chart(chart),
-        "a thread instead": lambda: asyncio.to_thread(draw_png, chart),
-    }
-    for name, draw in ways.items():
-        drawing = asyncio.create_task(keep_drawing(draw))
-        print(f"ten questions, {name}: {await milliseconds(questions, 15):.0f} ms")
-        drawing.cancel()
+async def time_chart(name: str, result: Result, output: Path) -> float:
+    started = cpu_milliseconds()
+    image = await draw_chart(plan(name, result))
+    taken = cpu_milliseconds() - started
+    (output / f"{name}.png").write_bytes(image)
+    return taken
 
 
 async def main(samples: Path, output: Path) -> None:
     output.mkdir(parents=True, exist_ok=True)
-    results = list(gallery(samples))
-    await time_gallery(results, output)
-    print(
-        "drawing process:",
-        *re.findall(r"VmHWM:\s+(.*)", Path(f"/proc/{drawing_process().pid}/status").read_text()),
-    )
-    await time_event_loop(plan(*results[0]))
+    results = [(name, result) for name, result in gallery(samples) if plan(name, result)]
+    print(f"first chart, with start-up: {await time_chart(*results[0], output):.0f} ms")
+    medians = []
+    for name, result in results:
+        medians.append(statistics.median([await time_chart(name, result, output) for _ in range(5)]))
+        print(f"{name:40} {medians[-1]:4.0f} ms")
+    print(f"{len(medians)} charts: median {statistics.median(medians):.0f} ms, slowest {max(medians):.0f} ms")
+    print("drawing process:", *re.findall(r"VmHWM:\s+(.*)", about_drawing("status")))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Export 100,000 rows from PostgreSQL, and measure the time, the memory and the event loop's delay.
+"""Export 100,000 rows from PostgreSQL, and measure the CPU time, the memory and the event loop's delay.
 
 python -m scripts.bench_exports csv|xlsx [ROWS]
 """
@@ -39,12 +39,13 @@ async def main(url: str, file_format: FileFormat, rows: int) -> None:
     await warehouse.refresh()
     access = warehouse.access(frozenset())
     result = await warehouse.run(SQL.format(rows=rows), access)
-    before, started, delays = peak_megabytes(), time.perf_counter(), []
+    before, started, delays = peak_megabytes(), time.process_time(), []
     watching = asyncio.create_task(watch_event_loop(delays))
     async with export(result, file_format, warehouse, access) as file:
         print(f"{file.rows} rows, {file.path.stat().st_size / 1e6:.1f} MB of {file_format}")
     watching.cancel()
-    print(f"{time.perf_counter() - started:.1f} s; peak memory grew by {peak_megabytes() - before:.0f} MB")
+    seconds, megabytes = time.process_time() - started, peak_megabytes() - before
+    print(f"{seconds:.1f} s of CPU; peak memory grew by {megabytes:.0f} MB")
     print(f"event loop delay: median {statistics.median(delays):.1f} ms, longest {max(delays):.0f} ms")
     await warehouse.close()
 

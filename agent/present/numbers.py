@@ -159,7 +159,8 @@ def _is_inexact(value: Number) -> bool:
 
 
 def _places(value: Number) -> int:
-    return _exact_places(_rounded(value) if _is_inexact(value) else value)
+    places = _exact_places(value)
+    return _exact_places(_rounded(value)) if places > 2 and _is_inexact(value) else places
 
 
 def _rounded(value: Number) -> Number:

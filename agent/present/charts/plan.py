@@ -1,28 +1,16 @@
 """Everything that goes on a chart, as data for the drawing process."""
 
-import re
 from dataclasses import dataclass, replace
 
 from agent.answer import ChartKind, Part
 from agent.present.charts.dates import Timeline
-from agent.present.charts.kinds import (
-    MOST_CATEGORIES,
-    MOST_GROUPED_SERIES,
-    MOST_SERIES,
-    choose_kind,
-    fitting_kinds,
-    scatter_pairs,
-)
-from agent.present.charts.points import Points, Series, keep_points, name_other, read_points
+from agent.present.charts.kinds import MOST_SERIES, choose_kind, fitting_kinds, scatter_pairs
+from agent.present.charts.points import Points, Series, choose_points, name_other
 from agent.present.charts.shape import Dimension, Shape, read_shape
 from agent.present.columns import Unit
 from agent.present.numbers import Style, format_in_unit, format_number
 from agent.present.phrases import say
 from agent.present.text import shorten
-
-_MOST_STACKS = 12
-_MOST_CATEGORY_BARS = 28
-_OTHER_DWARFS_AT = 1.5
 
 
 @dataclass(frozen=True)
@@ -67,7 +55,7 @@ def plan_chart(part: Part, style: Style, kind: ChartKind | None = None) -> Chart
     elif len(shape.lead.values) == 1 or not shape.axis:
         plan = _plan_one_row(shape, style)
     else:
-        plan = _plan_along(shape.axis, shape, chosen, part, style)
+        plan = _plan_along(shape.axis, shape, chosen, style)
     if not any(value is not None for series in plan.series for value in series.values):
         return None
     plan = _with_caveats(replace(plan, subtitle=shorten(part.scope, 300)), part)
@@ -90,12 +78,10 @@ def _plan_one_row(shape: Shape, style: Style) -> ChartPlan:
     return ChartPlan("bar", " · ".join(labels), (series,), shape.lead.unit, style, labels)
 
 
-def _plan_along(axis: Dimension, shape: Shape, kind: ChartKind, part: Part, style: Style) -> ChartPlan:
+def _plan_along(axis: Dimension, shape: Shape, kind: ChartKind, style: Style) -> ChartPlan:
     if kind == "pie":
         shape = replace(shape, measures=(shape.lead,))
-    points = _choose_points(axis, shape, kind, style)
-    if kind != "pie" and not axis.is_sequence:
-        points = _arrange_categories(points, shape, kind, part.result.sql, style)
+    points = choose_points(shape, axis, kind, style)
     title = _title(shape, axis, style)
     plan = ChartPlan(kind, title, points.series, shape.lead.unit, style, notes=points.notes)
     if kind == "pie":
@@ -107,33 +93,9 @@ def _plan_along(axis: Dimension, shape: Shape, kind: ChartKind, part: Part, styl
     return replace(plan, labels=tuple(axis.labels(points.keys, style)), positions=tuple(map(float, places)))
 
 
-def _choose_points(axis: Dimension, shape: Shape, kind: ChartKind, style: Style) -> Points:
-    most = MOST_GROUPED_SERIES if kind == "bar" else MOST_SERIES
-    points = read_points(shape, axis, style, most, fold=shape.adds_up)
-    *named, last = points.series
-    if kind != "stacked" and last.is_other and last.size > _OTHER_DWARFS_AT * max(s.size for s in named):
-        return read_points(shape, axis, style, most, fold=False)
-    return points
-
-
-def _arrange_categories(points: Points, shape: Shape, kind: ChartKind, sql: str, style: Style) -> Points:
-    """In the query's order if it has one, or if the labels look like bands such as 10–19; else by size."""
-    has_order = bool(re.search(r"\border\s+by\b", sql, re.IGNORECASE)) and kind != "stacked"
-    if not has_order and not re.match(r"\W*\d", str(points.keys[0])):
-        points = points.largest_first()
-    bars = min(MOST_CATEGORIES, _MOST_CATEGORY_BARS // len(points.series))
-    room = _MOST_STACKS if kind == "stacked" else bars
-    if len(points.keys) <= room * 1.25:  # a few more bars are better than a note
-        return points
-    return keep_points(points, room, has_order and shape.lead.is_sorted and not shape.split, style)
-
-
 def _as_slices(plan: ChartPlan, axis: Dimension, points: Points) -> ChartPlan:
-    ordered = points.largest_first()
-    slices = [
-        pair for pair in zip(ordered.keys, ordered.series[0].values, strict=True) if pair[1] is not None
-    ]
-    keys, values = zip(*slices, strict=True)
+    slices = zip(points.keys, points.series[0].values, strict=True)
+    keys, values = zip(*((key, value) for key, value in slices if value is not None), strict=True)
     if len(values) <= MOST_SERIES:
         return replace(plan, series=(Series("", values),), labels=tuple(axis.labels(keys, plan.style)))
     count = MOST_SERIES - 1

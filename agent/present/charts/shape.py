@@ -18,6 +18,7 @@ from agent.present.phrases import say
 from agent.present.text import shorten
 
 _LIMIT = re.compile(r"\b(?:limit|fetch\s+(?:first|next))\s+(\d{1,9})", re.IGNORECASE)
+_ORDER = re.compile(r"\border\s+by\b", re.IGNORECASE)
 _COMPARABLE_SCALE = 20
 
 
@@ -91,6 +92,7 @@ class Shape:
     axis: Dimension | None
     split: Dimension | None  # one series for each of its values
     is_complete: bool  # no row is missing to truncation or a LIMIT
+    is_ordered: bool  # by the query
     is_listing: bool  # records with many attributes, where a chart is seldom wanted
 
     @property
@@ -119,7 +121,8 @@ def read_shape(part: Part, style: Style) -> Shape | None:
     axis, split = _arrange(dimensions, style)
     if axis and not split and _is_ranking(axis, lead, is_complete):
         axis = Dimension(axis.name, tuple(axis.labels(axis.values, style)))
-    return Shape(tuple(measures), lead, axis, split, is_complete, len(dimensions) > 2 and not lead.is_sorted)
+    is_ordered, is_listing = bool(_ORDER.search(part.result.sql)), len(dimensions) > 2 and not lead.is_sorted
+    return Shape(tuple(measures), lead, axis, split, is_complete, is_ordered, is_listing)
 
 
 def _read_columns(part: Part, style: Style) -> tuple[list[Measure], list[Dimension]]:

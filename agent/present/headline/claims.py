@@ -45,7 +45,9 @@ LOWEST = re.compile(
 )
 # The fastest may have the least time or the most speed.
 EITHER_END = re.compile(r"\b(?:best|worst|(?:fast|quick|short|cheap)est|most \w+(?:able|ient|al))\b", re.I)
-PICKS_SOME = re.compile(r"\b(?:top|worst|first|most|least|max\w*|min(?:imum)?|\w+(?<!inter)est)\b", re.I)
+PICKS_SOME = re.compile(
+    r"\b(?:top|leading|worst|first|most|least|max\w*|min(?:imum)?|\w+(?<!inter)est)\b", re.I
+)
 ROW_OF = {"": 0, "last": -1}
 
 type Quoted = list[tuple[int, str]]  # each column's position, with a pick that is quoted from it
@@ -95,12 +97,13 @@ def _is_sorted_the_other_way(ends: list[str], outputs: Outputs) -> bool:
 
 
 def _types_another_label(typed: str, measures: Quoted, outputs: Outputs) -> bool:
-    """In "Jazz led with {revenue}", the model guessed which row would be first."""
+    """In "Jazz led with {revenue}", the model guessed the first row. Two names may be swapped."""
     rows = dict.fromkeys(ROW_OF[pick] for _, pick in measures if pick in ROW_OF)
     for at in filter(outputs.varies, range(len(outputs.result.columns)) if rows else ()):
         names = {name for name in outputs.values(at) if isinstance(name, str) and len(name) > 1}
         named = sorted((name for name in names if _is_typed(name, typed)), key=typed.index)
-        if named and named != [outputs.result.rows[row][at] for row in rows]:
+        meant = [name for row in rows if (name := outputs.result.rows[row][at]) in named]
+        if named and (not meant or meant != [name for name in named if name in meant]):
             return True
     return False
 

@@ -49,15 +49,10 @@ def count_rows(result: Result, style: Style) -> str:
     return f"{count}+" if result.truncated else count
 
 
-@dataclass(frozen=True)
 class Filler:
-    outputs: Outputs
-    style: Style
-    additive: Collection[int]  # the columns that may be summed
-
-    @property
-    def result(self) -> Result:
-        return self.outputs.result
+    def __init__(self, outputs: Outputs, style: Style, additive: Collection[int]) -> None:
+        self.outputs, self.result, self.style = outputs, outputs.result, style
+        self.additive = additive  # the columns that may be summed
 
     def fill(self, template: str) -> str:
         return WITH_UNIT.sub(self._fill_with_unit, template)
@@ -77,7 +72,7 @@ class Filler:
         found = replace(found, formats=found.formats | {"money"})
         if sign == "$" and not currency and self._money_style(found.name).currency:
             return self._fill(found, match)  # a habit, whatever the team's currency is
-        text = replace(self, style=Style(self.style.language))._fill(found, match)
+        text = Filler(self.outputs, Style(self.style.language), self.additive)._fill(found, match)
         return re.sub(r"(?=\d)", sign, text, count=1) + currency
 
     def _fill(self, found: Placeholder, match: re.Match[str]) -> str:

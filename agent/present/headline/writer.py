@@ -1,8 +1,6 @@
 """The model's sentence if it holds up, and otherwise a plain one."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
@@ -14,7 +12,7 @@ from agent.present.figures import unbacked_figures
 from agent.present.headline.claims import guesses_a_cause, quotes_the_wrong_rows, takes_a_side
 from agent.present.headline.outputs import Outputs
 from agent.present.headline.placeholders import PLACEHOLDER, Filler, Unfillable, count_rows, read_placeholders
-from agent.present.headline.scope import Scope, read_scope
+from agent.present.headline.scope import read_scope
 from agent.present.numbers import Style, format_number
 from agent.present.phrases import say
 from agent.present.text import one_line
@@ -27,14 +25,23 @@ TEMPLATE_LENGTH = 400
 CELLS_NAMED = 4
 
 
-@dataclass(frozen=True)
 class Headline:
-    result: Result
-    tree: exp.Expr
-    review: Review
-    style: Style
-    asked: str  # this question and the thread's earlier ones
-    evidence: Sequence[str]
+    def __init__(
+        self,
+        result: Result,
+        tree: exp.Expr,
+        review: Review,
+        style: Style,
+        asked: str,
+        evidence: Sequence[str],
+    ) -> None:
+        """`asked` is this question and the thread's earlier ones."""
+        self.result, self.review, self.style = result, review, style
+        self.asked, self.evidence = asked, evidence
+        self._outputs = Outputs(result, tree)
+        self._filler = Filler(self._outputs, style.for_result(result), review.additive)
+        self._scope = read_scope(tree, review.dates, style.language)
+        self.scope = str(self._scope)
 
     def write(self, template: str) -> str:
         if last := self.review.no_data_after:
@@ -43,22 +50,6 @@ class Headline:
             return say(language, "There is no data for that period: the data ends on {day}.", day=day)
         caveats = [found.note for found in self.review.findings if found.is_grave]
         return " ".join([*caveats, self._sentence(one_line(template))])
-
-    @property
-    def scope(self) -> str:
-        return str(self._scope)
-
-    @cached_property
-    def _scope(self) -> Scope:
-        return read_scope(self.tree, self.review.dates, self.style.language)
-
-    @cached_property
-    def _outputs(self) -> Outputs:
-        return Outputs(self.result, self.tree)
-
-    @cached_property
-    def _filler(self) -> Filler:
-        return Filler(self._outputs, self.style.for_result(self.result), self.review.additive)
 
     def _sentence(self, template: str) -> str:
         if fixed := self._nothing_found() or self._tie(template):
@@ -133,7 +124,7 @@ class Headline:
 
     def _leader(self) -> str:
         """The text that the first row starts with, if that row alone is first."""
-        if self.review.tie or self.tree.args.get("offset"):
+        if self.review.tie or self._outputs.tree.args.get("offset"):
             return ""
         texts = list(takewhile(lambda cell: isinstance(cell, str), self.result.rows[0][:2]))
         joint = " " if is_full_name(self.result.columns) else " · "

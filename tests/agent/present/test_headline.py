@@ -104,6 +104,7 @@ CASES = [
         "USA comes first of 3. Revenue: $1,200",
     ),
     ("names in order", BY_NAME, "Canada {revenue}, USA {revenue:last}.", "Canada $350.50, USA $1,200."),
+    ("one name", BY_NAME, "Canada {revenue}, last {revenue:last}.", "Canada $350.50, last $1,200."),
     ("names swapped", BY_NAME, "USA {revenue}, Canada {revenue:last}.", "Country, Revenue: 3 rows"),
     ("least", f"{BY_COUNTRY} LIMIT 1", "{country} was lowest.", "Country: USA · Revenue: $1,200"),
     ("most", f"{BY_COUNTRY} LIMIT 1", "{country} was highest.", "USA was highest."),
