@@ -120,9 +120,8 @@ def _same_rows(these: Sequence[Row], those: Sequence[Row], tolerance: float) -> 
 
 def _texts(rows: Sequence[Row]) -> list[str]:
     """Those with no figure in them, which could differ by its format alone."""
-    return sorted(
-        cell for row in rows for cell in row if isinstance(cell, str) and not re.search(r"\d", cell)
-    )
+    texts = (cell for row in rows for cell in row if isinstance(cell, str))
+    return sorted(text for text in texts if not re.search(r"\d", text))
 
 
 def _figures(rows: Sequence[Row]) -> list[float]:

@@ -69,10 +69,6 @@ async def confirm(pairs: Pairs, block: Block, inquiry: Inquiry) -> Finding | Non
     return Finding("wrong_key", f"{left} and {right} identify different things. {advice}", note)
 
 
-def _keys(table: Table, links: Links) -> tuple[ForeignKey, ...]:
-    return (*table.foreign_keys, *links.get(table.key, ()))
-
-
 def _differ(left: Origin, right: Origin, links: Links) -> bool:
     these, those = _meanings(left, links), _meanings(right, links)
     return bool(these and those) and these.isdisjoint(those)
@@ -84,7 +80,7 @@ def _meanings(origin: Origin, links: Links) -> set[tuple[str, str]]:
     reached, waiting = {start}, [start]
     while waiting:
         table, name = waiting.pop()
-        keys = _keys(origin.table, links) if table == origin.table.key else links.get(table, ())
+        keys = links.get(table, ())
         pairs = ((k.target, a, b) for k in keys for a, b in zip(k.columns, k.target_columns, strict=False))
         targets = {(target, b.lower()) for target, a, b in pairs if a.lower() == name} - reached
         reached |= targets
@@ -93,7 +89,7 @@ def _meanings(origin: Origin, links: Links) -> set[tuple[str, str]]:
 
 
 def _routes(table: Table, target: Table, links: Links) -> Iterator[str]:
-    for key in _keys(table, links):
+    for key in links.get(table.key, ()):
         if key.target == target.key:
             pairs = zip(key.columns, key.target_columns, strict=False)
             yield " AND ".join(f"{table.name}.{a} = {target.name}.{b}" for a, b in pairs)

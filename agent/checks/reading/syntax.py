@@ -55,9 +55,8 @@ def columns_in(root: Node) -> list[exp.Column]:
     """Without those of the queries nested in it."""
     if isinstance(root, exp.Column):
         return [root]
-    nodes = root.dfs(
-        prune=lambda node: node is not root and isinstance(node, (exp.Column, exp.Select, exp.With))
-    )
+    ends = (exp.Column, exp.Select, exp.With)
+    nodes = root.dfs(prune=lambda node: node is not root and isinstance(node, ends))
     return [node for node in nodes if isinstance(node, exp.Column)]
 
 

@@ -249,3 +249,10 @@ async def test_empty_months_are_labelled_like_the_others(review):
     sql = """SELECT to_char(placed_at, 'Mon YYYY'), COUNT(*) FROM orders WHERE customer_id = 7
         GROUP BY 1 ORDER BY MIN(placed_at)"""
     assert (await review(sql)).filled[:3] == (("Feb 2024", 1), ("Mar 2024", 0), ("Apr 2024", 0))
+
+
+@pytest.mark.parametrize("review", ["postgres"], indirect=True)
+async def test_empty_months_are_filled_where_year_and_month_are_two_columns(review):
+    sql = """SELECT {year}, EXTRACT(MONTH FROM placed_at), COUNT(*) FROM orders WHERE customer_id = 7
+        GROUP BY 1, 2 ORDER BY 1, 2"""
+    assert (await review(sql)).filled[:3] == ((2024, 2, 1), (2024, 3, 0), (2024, 4, 0))
