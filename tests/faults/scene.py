@@ -23,7 +23,8 @@ PRIVATE = re.compile(r"1,?665\.5|\b91,?234\b|Canada|Quartermaster|confidential|S
 
 
 def answer(word, sql=REVENUE, **more):
-    return call("answer", sql=sql, headline=f"{word} {{revenue}}", **more)
+    """The headline quotes the sum, since one that passed a first row off as the total would be replaced."""
+    return call("answer", sql=sql, headline=f"{word} {{revenue:sum}}", **more)
 
 
 class Model(ModelServer):
