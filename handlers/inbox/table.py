@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from agent.store.batch import Batch
 from agent.store.database import Store
+from agent.store.encoding import storable
 from agent.store.inbox import inbox, posts
 from agent.store.schema import now
 from handlers.inbox.entry import Entry, Place
@@ -61,6 +62,7 @@ class Inbox:
         current = (inbox.c.id == old.id) & (inbox.c.key == old.key) & (inbox.c.revision < revision)
         change = {"revision": revision, "key": f"{old.key}:{old.id}" if new else old.key}
         async with self.store.write() as db:
+            await db.execute(_locking(inbox.c.answer_id == old.answer_id))  # its charts and files too
             if not (await db.execute(inbox.update().where(current).values(change))).rowcount:
                 return []
             withdrawn = [entry_from(row) for row in await db.execute(_withdrawing(old.answer_id))]
@@ -83,6 +85,7 @@ class Inbox:
     async def erase(self, asker: str) -> None:
         """Forget one person's questions, and where their answers were posted."""
         async with self.store.write() as db:
+            await db.execute(_locking(inbox.c.asker == asker))
             for table in (inbox, posts):
                 await db.execute(table.delete().where(table.c.asker == asker))
 
@@ -106,9 +109,12 @@ class Inbox:
 
 
 def updating(*which: sa.ColumnElement[bool]) -> sa.Update:
-    """It locks its rows in the order of their ids, so that two updates never wait for each other."""
-    locked = sa.select(inbox.c.id).where(*which).order_by(inbox.c.id).with_for_update().correlate(None)
-    return inbox.update().where(inbox.c.id.in_(locked))
+    return inbox.update().where(inbox.c.id.in_(_locking(*which).correlate(None)))
+
+
+def _locking(*which: sa.ColumnElement[bool]) -> sa.Select[Any]:
+    """Whoever changes several entries locks them in the order of their ids, so that nobody deadlocks."""
+    return sa.select(inbox.c.id).where(*which).order_by(inbox.c.id).with_for_update()
 
 
 def entry_from(row: sa.Row[Any]) -> Entry:
@@ -116,8 +122,9 @@ def entry_from(row: sa.Row[Any]) -> Entry:
 
 
 def _row(entry: Entry, finished: bool = False) -> dict[str, Any]:
-    bookkeeping = {"finished": finished, "lease_until": NO_LEASE}
-    return {name: getattr(entry, name) for name in _FIELDS} | vars(entry.place) | bookkeeping
+    row = {name: getattr(entry, name) for name in _FIELDS} | vars(entry.place)
+    # Text that the store refused would fail the other entries of its statement too.
+    return row | {"text": storable(entry.text), "finished": finished, "lease_until": NO_LEASE}
 
 
 def _withdrawing(answer_id: str) -> sa.Update:

@@ -3,8 +3,10 @@ import gc
 import random
 import re
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import timedelta
 
+import pytest
 import sqlalchemy as sa
 
 from agent.store.database import Store
@@ -12,6 +14,11 @@ from handlers.inbox.entry import Entry, Place
 from handlers.inbox.leases import Leases
 from handlers.inbox.posts import Posts
 from handlers.inbox.table import Inbox
+from scripts.servers import create_database
+
+WAITING_FOR_A_LOCK = (
+    "SELECT COUNT(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
+)
 
 
 @contextmanager
@@ -112,3 +119,39 @@ async def test_workers_that_hear_of_the_same_sessions_take_each_entry_once(store
 
     added, held = zip(*await asyncio.gather(*map(work, range(4))), strict=True)
     assert sum(added) == 100 and sorted(int(key) for keys in held for key in keys) == list(range(100))
+
+
+async def test_text_that_a_store_cannot_hold_fails_no_entry_of_its_statement(store):
+    inbox, texts = Inbox(store), ["plain", "null\x00", "half\ud83d"]
+    entries = [Entry(str(n), "question", "U1", Place("C1"), str(n), text) for n, text in enumerate(texts)]
+    assert all(await asyncio.gather(*map(inbox.add, entries)))
+    assert [(await inbox.get(entry.id)).text for entry in entries] == ["plain", "null", "half"]
+
+
+async def test_a_caller_that_is_cancelled_costs_the_others_of_its_statement_nothing(store):
+    inbox = Inbox(store)
+    entries = [Entry(key, "question", "U1", Place("C1"), key) for key in "abc"]
+    first, *others = [asyncio.create_task(inbox.add(entry)) for entry in entries]
+    await asyncio.sleep(0)
+    first.cancel()
+    assert await asyncio.gather(*others) == [True, True]
+    assert [session for session, _ in await Leases(store).unattended()] == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("change", ["edit", "erase"])
+async def test_a_change_to_several_entries_locks_them_in_a_workers_order(postgres, change):
+    store, place = Store(create_database(postgres)), Place("C1", "1.0")
+    await store.migrate()
+    inbox, question = Inbox(store), Entry("message", "question", "U1", place, place.session, id="2")
+    await inbox.add(question)
+    await inbox.add(replace(question, key="chart", kind="chart", id="1"))
+    async with store.write() as worker, store.read() as watcher:
+        await worker.exec_driver_sql("SELECT FROM tally_inbox WHERE id = '1' FOR UPDATE")
+        changing = asyncio.create_task(
+            inbox.revise(question, 1, None) if change == "edit" else inbox.erase("U1")
+        )
+        while not await watcher.scalar(sa.text(WAITING_FOR_A_LOCK)):
+            await asyncio.sleep(0.01)
+        await worker.exec_driver_sql("SELECT FROM tally_inbox WHERE id = '2' FOR UPDATE NOWAIT")
+    await changing
+    await store.close()
