@@ -1,9 +1,10 @@
 """The server: HTTP, the connection to Slack and, unless it runs elsewhere, the worker."""
 
 import asyncio
+import os
 import socket
 from collections.abc import AsyncIterator, Awaitable, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 
 import structlog
 import uvicorn
@@ -16,10 +17,9 @@ from agent.errors import TallyError
 from bot.http import build_http
 from bot.settings import Settings
 from bot.wiring import Tally
-from bot.worker import open_desk, require_lasting_store, require_shared_servers, stop_signal, working
+from bot.worker import open_desk, require_shared_servers, stop_signal, working
 from handlers.app import build_app
-from handlers.background import open_background
-from handlers.desk import Desk
+from handlers.background import Background
 from handlers.slack.api import Json, SlackDown, SlackRefused, call_once
 
 log = structlog.get_logger()
@@ -31,21 +31,24 @@ PING_SECONDS = 2  # also how soon a dropped socket is noticed
 async def serving(tally: Tally, *, worker: bool = True) -> AsyncIterator[FastAPI]:
     """The app's `state.desk` is the handlers' Desk, or None without Slack."""
     settings = tally.settings
-    require_lasting_store(tally)
+    _require_lasting_store(tally)
     _require_whole_slack_settings(settings)
     if not worker:
         require_shared_servers(tally, "tally serve --no-worker")
-    async with AsyncExitStack() as stack:
-        desk = await stack.enter_async_context(open_desk(tally))
+    async with open_desk(tally) as desk, AsyncExitStack() as stack:
         http = build_http(tally, desk.people.identify if desk else None)
         http.state.desk = desk
-        if desk:
-            await _greet_slack(desk)
-        else:
+        if not desk:
             log.info("no_slack", hint="Set SLACK_BOT_TOKEN to answer there.")
+        elif me := await _check_token("SLACK_BOT_TOKEN", desk.people.me()):
+            log.info("slack_connected", workspace=me.get("team"), bot=me.get("user"))
         await stack.enter_async_context(working(tally, desk if worker else None))
         if desk:
-            await stack.enter_async_context(_hearing_events(settings, desk, http))
+            bolt = build_app(desk, settings.slack_signing_secret)
+            if settings.slack_signing_secret:
+                _add_events_route(http, bolt)
+            if settings.slack_app_token:
+                await stack.enter_async_context(_socket_mode(bolt, settings.slack_app_token))
         yield http
 
 
@@ -91,6 +94,14 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
+def _require_lasting_store(tally: Tally) -> None:
+    if "DYNO" in os.environ and not tally.store.is_postgres:
+        raise TallyError(
+            "Heroku wipes its disk at every restart, and the embedded store with it. "
+            "Set TALLY_STORE_URL to a PostgreSQL database."
+        )
+
+
 def _require_whole_slack_settings(settings: Settings) -> None:
     hears = settings.slack_app_token or settings.slack_signing_secret
     if settings.slack_bot_token and not hears:
@@ -99,20 +110,6 @@ def _require_whole_slack_settings(settings: Settings) -> None:
         )
     if hears and not settings.slack_bot_token:
         raise TallyError("To answer in Slack, set SLACK_BOT_TOKEN.")
-
-
-async def _greet_slack(desk: Desk) -> None:
-    if me := await _check_token("SLACK_BOT_TOKEN", desk.people.me()):
-        log.info("slack_connected", workspace=me.get("team"), bot=me.get("user"))
-
-
-@asynccontextmanager
-async def _hearing_events(settings: Settings, desk: Desk, http: FastAPI) -> AsyncIterator[None]:
-    bolt = build_app(desk, settings.slack_signing_secret)
-    if settings.slack_signing_secret:
-        _add_events_route(http, bolt)
-    async with _socket_mode(bolt, settings.slack_app_token) if settings.slack_app_token else nullcontext():
-        yield
 
 
 async def _check_token(name: str, using_it: Awaitable[Json]) -> Json:
@@ -147,7 +144,7 @@ async def _socket_mode(bolt: AsyncApp, app_token: str) -> AsyncIterator[None]:
         """An address works once, yet after a failed connection the SDK would retry the same one for ever."""
         handler.client.wss_uri = None
 
-    async with open_background() as background:
+    async with Background() as background:
         background.repeat(forget_address, PING_SECONDS)
         # It keeps trying for as long as Slack is away, and HTTP need not wait for that.
         await asyncio.wait([background.start(handler.connect_async())], timeout=PING_SECONDS)

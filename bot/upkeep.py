@@ -6,6 +6,7 @@ from functools import partial
 import structlog
 
 from agent.errors import TallyError
+from agent.store.cache import Cache
 from bot.wiring import Tally
 from handlers.background import Background
 from handlers.inbox.table import Inbox
@@ -15,6 +16,7 @@ log = structlog.get_logger()
 RETRY_SECONDS = 2
 RESTORE_SECONDS = 300
 EXPIRY_SECONDS = 3600
+FREEING_SECONDS = 600  # less than any thread's or question's key lasts
 
 
 async def keep_up(tally: Tally, background: Background, prepared: asyncio.Event) -> None:
@@ -28,6 +30,8 @@ async def keep_up(tally: Tally, background: Background, prepared: asyncio.Event)
     background.repeat(partial(refresh_index, tally), index_seconds, first_after=index_seconds)
     background.repeat(tally.gold.restore, RESTORE_SECONDS)
     background.repeat(partial(expire, tally), EXPIRY_SECONDS)
+    if not tally.settings.redis_url:
+        background.start(free_expired_keys(tally.cache))
 
 
 async def refresh_index(tally: Tally) -> None:
@@ -44,6 +48,18 @@ async def refresh_index(tally: Tally) -> None:
 async def expire(tally: Tally) -> None:
     await tally.history.expire()
     await Inbox(tally.store).expire(tally.settings.keep_days)
+
+
+async def free_expired_keys(cache: Cache) -> None:
+    """The in-process Redis frees an expired key only when it is asked for by name, and no longer lists it."""
+    known: set[bytes] = set()
+    while True:
+        async with cache.redis() as redis:
+            alive = set(await redis.keys("*"))
+            for key in known - alive:
+                await redis.ttl(key)
+        known = alive
+        await asyncio.sleep(FREEING_SECONDS)
 
 
 async def _prepare(tally: Tally) -> None:

@@ -1,7 +1,6 @@
 """The worker: it takes jobs from Redis and answers what is in the inbox."""
 
 import asyncio
-import os
 import signal
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -16,7 +15,7 @@ from agent.question import new_id
 from agent.warehouse.errors import QueryError, WarehouseDown
 from bot.upkeep import keep_up
 from bot.wiring import Tally
-from handlers.background import Background, open_background
+from handlers.background import Background
 from handlers.desk import Desk
 from handlers.inbox.leases import LEASE
 from handlers.inbox.posts import Posts
@@ -46,7 +45,7 @@ async def open_desk(tally: Tally) -> AsyncIterator[Desk | None]:
         return
     async with (
         open_client(settings.slack_bot_token, settings.slack_api_url) as client,
-        open_background(grace_seconds=1) as background,
+        Background() as background,
     ):
         people, inbox = People(client, tally.team), Inbox(tally.store)
         sign = WorkingSign(client, inbox, background)
@@ -68,6 +67,7 @@ async def open_desk(tally: Tally) -> AsyncIterator[Desk | None]:
             dm_idle=timedelta(minutes=settings.dm_idle_minutes),
             prices=(settings.input_price, settings.output_price),
         )
+        await background.stop(grace_seconds=1)
 
 
 @asynccontextmanager
@@ -75,7 +75,7 @@ async def working(tally: Tally, desk: Desk | None) -> AsyncIterator[None]:
     """Get ready and keep fresh in the background. Given a desk, also work through its inbox."""
     await _require_fitting_policy(tally)
     prepared = asyncio.Event()
-    async with open_background() as background:
+    async with Background() as background:
         background.start(keep_up(tally, background, prepared))
         if desk:
             background.start(_answer(tally, desk, prepared))
@@ -94,14 +94,6 @@ def require_shared_servers(tally: Tally, command: str) -> None:
         raise TallyError(
             f"`{command}` shares its work with other processes, so it needs both PostgreSQL in "
             "TALLY_STORE_URL and Redis in REDIS_URL. `tally serve` alone needs neither."
-        )
-
-
-def require_lasting_store(tally: Tally) -> None:
-    if "DYNO" in os.environ and not tally.store.is_postgres:
-        raise TallyError(
-            "Heroku wipes its disk at every restart, and the embedded store with it. "
-            "Set TALLY_STORE_URL to a PostgreSQL database."
         )
 
 

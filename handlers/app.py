@@ -19,7 +19,7 @@ log = structlog.get_logger()
 AUDIENCE_EVENTS = re.compile(r"^(member_(joined|left)_channel|channel_(un)?shared|subteam_\w+)$")
 
 
-def register(app: AsyncApp, desk: Desk) -> None:
+def _register(app: AsyncApp, desk: Desk) -> None:
     messages.register(app, desk)
     buttons.register(app, desk)
     confirming.register(app, desk)
@@ -47,7 +47,7 @@ def build_app(desk: Desk, signing_secret: str | None) -> AsyncApp:
         signing_secret=signing_secret or "",
         attaching_conversation_kwargs_enabled=False,
     )
-    register(app, desk)
+    _register(app, desk)
 
     @app.event(AUDIENCE_EVENTS)
     async def audience_changed() -> None:

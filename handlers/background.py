@@ -1,8 +1,8 @@
 """Work that nobody waits for."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager
 from typing import Any
 
 import structlog
@@ -10,9 +10,12 @@ import structlog
 log = structlog.get_logger()
 
 
-class Background:
+class Background(AbstractAsyncContextManager["Background"]):
     def __init__(self) -> None:
         self.tasks: set[asyncio.Task[Any]] = set()
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.stop()
 
     def start(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         task = asyncio.create_task(work, name=getattr(work, "__qualname__", None))
@@ -46,12 +49,3 @@ class Background:
         self.tasks.discard(task)
         if not task.cancelled() and task.exception():
             log.error("background_work_failed", work=task.get_name(), exc_info=task.exception())
-
-
-@asynccontextmanager
-async def open_background(grace_seconds: float = 0) -> AsyncIterator[Background]:
-    background = Background()
-    try:
-        yield background
-    finally:
-        await background.stop(grace_seconds)

@@ -43,6 +43,8 @@ QUERIES = {
     "chart": "SELECT region, SUM(total) AS revenue FROM orders WHERE id <> {number} GROUP BY region",
     "slow": "SELECT COUNT(*) AS revenue FROM orders a, orders b, orders c WHERE c.id < 20 + {number} % 2",
 }
+TABLES = ["table"]
+ONE_CHART_IN_TEN = ["chart", *TABLES * 9]
 
 Figures = dict[str, object]
 
@@ -99,33 +101,23 @@ async def ask_and_wait(tally: Deployment, kind: str = "table") -> Json:
     return question
 
 
-async def load(tally: Deployment, how_many: int, at_once: int, kind: Callable[[int], str]) -> list[Json]:
+async def load(tally: Deployment, how_many: int, at_once: int, kinds: list[str]) -> list[Json]:
     slots = asyncio.Semaphore(at_once)
 
     async def one(number: int) -> Json:
         await asyncio.sleep(min(number, at_once) / 50)  # people do not all ask in the same millisecond
         async with slots:
-            return await ask_and_wait(tally, kind(number))
+            return await ask_and_wait(tally, kinds[number % len(kinds)])
 
     return await asyncio.gather(*map(one, range(how_many)))
 
 
-async def steady_load(
-    tally: Deployment, how_many: int, per_second: int, kind: Callable[[int], str]
-) -> list[Json]:
+async def steady_load(tally: Deployment, how_many: int, per_second: int, kinds: list[str]) -> list[Json]:
     async def one(number: int) -> Json:
         await asyncio.sleep(number / per_second)
-        return await ask(tally, kind(number))
+        return await ask(tally, kinds[number % len(kinds)])
 
     return await asyncio.gather(*map(one, range(how_many)))
-
-
-def tables(_: int) -> str:
-    return "table"
-
-
-def one_chart_in_ten(number: int) -> str:
-    return "table" if number % 10 else "chart"
 
 
 @asynccontextmanager
@@ -139,13 +131,10 @@ async def sampling(
             samples.append(await measure())
             await asyncio.sleep(every_seconds)
 
-    task = asyncio.create_task(repeat())
-    try:
+    async with asyncio.TaskGroup() as group:
+        task = group.create_task(repeat())
         yield samples
-    finally:
         task.cancel()
-        with suppress(asyncio.CancelledError):
-            await task
 
 
 def with_block(tally: Deployment, question: Json, kind: str) -> list[Json]:
@@ -196,7 +185,7 @@ async def chaos(bench: Bench) -> AsyncIterator[Figures]:
             return time.monotonic()
 
         async with sampling(kill_one, 0) as kills:
-            questions = await steady_load(tally, 2000, per_second=15, kind=one_chart_in_ten)
+            questions = await steady_load(tally, 2000, per_second=15, kinds=ONE_CHART_IN_TEN)
         await tally.idle()
         yield count_replies(tally, questions) | {
             "kills": len(kills),
@@ -234,7 +223,7 @@ async def sustain(tally: Deployment, how_many: int) -> Figures:
     await tally.idle()
     started, cpu = time.perf_counter(), cpu_seconds(process)
     async with sampling(lambda: megabytes(process), 0.5) as memory:
-        questions = await load(tally, how_many, at_once=IN_FLIGHT, kind=one_chart_in_ten)
+        questions = await load(tally, how_many, at_once=IN_FLIGHT, kinds=ONE_CHART_IN_TEN)
         seconds = time.perf_counter() - started
         await tally.idle()
     return count_replies(tally, questions) | {
@@ -251,8 +240,8 @@ async def ack(bench: Bench) -> AsyncIterator[Figures]:
         await ask_and_wait(tally)
         attempts = tally.slack.delivery.attempts
         loads = {
-            "30 a second": lambda: steady_load(tally, 1000, per_second=30, kind=tables),
-            "200 in flight": lambda: load(tally, 1000, at_once=IN_FLIGHT, kind=tables),
+            "30 a second": lambda: steady_load(tally, 1000, per_second=30, kinds=TABLES),
+            "200 in flight": lambda: load(tally, 1000, at_once=IN_FLIGHT, kinds=TABLES),
             "200 in one instant": lambda: asyncio.gather(*(ask(tally) for _ in range(IN_FLIGHT))),
         }
         for name, run in loads.items():
@@ -277,7 +266,7 @@ async def stalls(bench: Bench) -> AsyncIterator[Figures]:
         await ask_and_wait(tally)
         for kind, how_many in (("table", 100), ("chart", 100), ("slow", 8)):
             async with sampling(health_seconds, 0.01) as seconds:
-                questions = await load(tally, how_many, at_once=2, kind=lambda _, kind=kind: kind)
+                questions = await load(tally, how_many, at_once=2, kinds=[kind])
                 await tally.idle()
             answer_ms = round(statistics.median(seconds_to_reply(tally, questions)) * 1000)
             yield {"beside": kind, "answer_ms": answer_ms} | spread_ms(seconds)

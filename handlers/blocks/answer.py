@@ -1,6 +1,7 @@
 """An answer as one Slack message."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from agent.answer import Answer, Part
 from agent.present.numbers import Style
@@ -20,26 +21,21 @@ SQL_CHARACTERS = 10_000
 
 
 @dataclass(frozen=True)
-class Setting:
-    """Where an answer is shown, as far as that changes the message."""
-
+class AnswerMessage:
+    answer: Answer
     currency: str | None = None
     intro: str = ""
-    private: bool = False  # in a DM or a private channel
     in_dm: bool = False  # only the asker reads it
     shareable: bool = False  # kept out of the channel that it was meant for
 
-
-class AnswerMessage:
-    def __init__(self, answer: Answer, setting: Setting) -> None:
-        self.answer = answer
-        self.setting = setting
-        style, room = Style(answer.language, setting.currency), TABLE_CHARACTERS // max(len(answer.parts), 1)
-        self.grids = [_grid(part, style, room) for part in answer.parts]
-
     @property
-    def cut_parts(self) -> list[int]:
-        return [number for number, grid in enumerate(self.grids) if grid.left_out]
+    def style(self) -> Style:
+        return Style(self.answer.language, self.currency)
+
+    @cached_property
+    def grids(self) -> list[Grid]:
+        parts = self.answer.parts
+        return [_grid(part, self.style, TABLE_CHARACTERS // len(parts)) for part in parts]
 
     def with_table(self) -> Message:
         """Slack allows one table block in a message, so the largest result gets it and the rest are text."""
@@ -50,7 +46,7 @@ class AnswerMessage:
         return self._message(None)
 
     def without_blocks(self) -> Message:
-        pieces = [_literal(self.setting.intro), _literal(self.answer.text)]
+        pieces = [_literal(self.intro), _literal(self.answer.text)]
         for part, grid in zip(self.answer.parts, self.grids, strict=True):
             pieces += [_fenced(as_text(grid)) if grid.rows else "", _literal("\n".join(_remarks(part, grid)))]
             pieces.append(_fenced(shorten(part.result.sql, TEXT_CHARACTERS)))
@@ -59,7 +55,7 @@ class AnswerMessage:
 
     def _message(self, in_block: Grid | None) -> Message:
         answer = self.answer
-        blocks = [small(self.setting.intro)] if self.setting.intro else []
+        blocks = [small(self.intro)] if self.intro else []
         blocks += _paragraphs(self._opening())
         for part, grid in zip(answer.parts, self.grids, strict=True):
             blocks += self._part(part, grid, grid is in_block)
@@ -67,7 +63,7 @@ class AnswerMessage:
         blocks += proposal_buttons(answer)
         if footer := self._footer():
             blocks.append(small("\n".join(footer)))
-        blocks += controls(answer, self.setting.shareable)
+        blocks += controls(answer, self.shareable)
         return {"text": escape(fit(answer.text, TEXT_CHARACTERS)), "mrkdwn": False, "blocks": blocks}
 
     def _opening(self) -> str:
@@ -90,23 +86,25 @@ class AnswerMessage:
     def _footer(self) -> list[str]:
         answer, language, lines = self.answer, self.answer.language, []
         # Preferences may have been given in private, so their words are for the asker alone.
-        assumed = answer.assumed if self.setting.in_dm else answer.assumptions
+        assumed = answer.assumed if self.in_dm else answer.assumptions
         if answer.verified:  # its assumptions are the values that were filled in
             lines.append(" · ".join(["✓ " + say(language, "Verified query"), *assumed]))
         elif assumed:
             lines.append(say(language, "Assumed: {assumptions}", assumptions=" · ".join(assumed)))
-        if answer.preferences and not self.setting.in_dm:
+        if answer.preferences and not self.in_dm:
             lines.append(say(language, "The asker's standing preferences apply."))
-        if self.setting.private and answer.question:
+        if (self.in_dm or answer.private) and answer.question:
             lines.append(
                 say(language, "Rating this with 👍 or 👎 shows the question, answer and SQL to curators.")
             )
         return lines
 
 
-def sql_message(answer: Answer) -> Message:
+def sql_message(answer: Answer, reader: str) -> Message:
     queries = [part.result.sql for part in answer.parts] + [draft.sql for draft in answer.held]
     blocks = [code(shorten(sql, SQL_CHARACTERS // len(queries))) for sql in queries]
+    if answer.preferences and reader == answer.asker:  # a channel may not have been shown all of these
+        blocks.append(small(" · ".join(answer.assumed)))
     text = escape(fit("\n\n".join(queries), TEXT_CHARACTERS))
     return {"text": text, "mrkdwn": False, "blocks": [*blocks, small(f"ID {answer.id}")]}
 

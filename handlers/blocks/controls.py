@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from agent.answer import Answer, ChartKind
+from agent.answer import Answer
 from agent.present.charts import chart_kinds
 from agent.present.phrases import say
 from agent.present.text import one_line
@@ -47,10 +47,14 @@ def controls(answer: Answer, shareable: bool) -> list[Block]:
         buttons += _chart_menu(answer)
     if _leaves_doubt(answer):
         buttons.append(ask_a_curator(answer))
-    if shareable:
-        buttons.append(_share(answer))
+    if shareable and answer.question:
+        warning = say(
+            language, "Everyone in the channel where you asked will see this answer, guests included."
+        )
+        buttons.append(_asking_first(answer, say(language, "Share"), Action.SHARE, warning))
     if answer.status == "answered" and answer.question:
-        buttons.append(button(say(language, "Delete"), Action.DELETE, answer.id) | _confirm_delete(language))
+        warning = say(language, "This removes the answer with its charts and files, for everyone.")
+        buttons.append(_asking_first(answer, say(language, "Delete"), Action.DELETE, warning))
     return [actions(*buttons, block_id="controls")] if buttons else []
 
 
@@ -75,16 +79,11 @@ def _chart_menu(answer: Answer) -> list[Block]:
         for kind in (*kinds, "none")
     ]
     placeholder = plain(say(answer.language, "Change chart"), 150)
-    menu = {
-        "type": "static_select",
-        "action_id": Action.CHART,
-        "placeholder": placeholder,
-        "options": options,
-    }
-    return [menu] if options else []
+    menu = {"type": "static_select", "action_id": Action.CHART, "placeholder": placeholder}
+    return [menu | {"options": options}] if options else []
 
 
-def _chart_name(answer: Answer, number: int, kind: ChartKind | str) -> str:
+def _chart_name(answer: Answer, number: int, kind: str) -> str:
     language = answer.language
     names = {
         "line": say(language, "Line chart"),
@@ -97,18 +96,7 @@ def _chart_name(answer: Answer, number: int, kind: ChartKind | str) -> str:
     return f"{number + 1}. {names[kind]}" if len(answer.parts) > 1 else names[kind]
 
 
-def _share(answer: Answer) -> Block:
-    language = answer.language
-    name = say(language, "Share")
-    warning = say(language, "Everyone in the channel where you asked will see this answer, guests included.")
-    return button(name, Action.SHARE, answer.id) | _confirm(language, name, warning)
-
-
-def _confirm_delete(language: str) -> Block:
-    warning = say(language, "This removes the answer with its charts and files, for everyone.")
-    return _confirm(language, say(language, "Delete"), warning)
-
-
-def _confirm(language: str, verb: str, warning: str) -> Block:
-    yes, no = plain(verb, 30), plain(say(language, "Cancel"), 30)
-    return {"confirm": {"title": plain(verb, 100), "text": plain(warning, 300), "confirm": yes, "deny": no}}
+def _asking_first(answer: Answer, verb: str, action: Action, warning: str) -> Block:
+    yes, no = plain(verb, 30), plain(say(answer.language, "Cancel"), 30)
+    dialog = {"title": plain(verb, 100), "text": plain(warning, 300), "confirm": yes, "deny": no}
+    return button(verb, action, answer.id) | {"confirm": dialog}

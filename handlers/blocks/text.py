@@ -1,5 +1,6 @@
 """Text that Slack shows as it is. Nothing that Tally did not write itself goes into mrkdwn."""
 
+import html
 import re
 from typing import Any
 
@@ -17,7 +18,7 @@ _LIVE = re.compile(r"(?<=@)(?=\w)|(?<=\w:)(?=//)|(?<=[\w-]\.)(?=[^\W\d_]{2})|(?<
 
 def escape(text: str) -> str:
     """For a message's top-level `text`, which Slack always parses."""
-    return _defuse(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return html.escape(_defuse(text), quote=False)
 
 
 def label(text: str, length: int) -> str:

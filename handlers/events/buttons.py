@@ -16,7 +16,7 @@ from handlers.blocks.controls import Action
 from handlers.blocks.text import line, small
 from handlers.desk import Desk
 from handlers.events.sessions import find_session
-from handlers.inbox.entry import Entry, Kind, Place, attachment
+from handlers.inbox.entry import Entry, Kind, Place
 from handlers.inbox.posts import Post
 from handlers.replies.sender import whisper
 from handlers.slack.api import Json, attempt
@@ -32,10 +32,6 @@ class Press:
     value: str
     key: str  # the same if Slack delivers the press again
     message: Json
-
-    @property
-    def place(self) -> Place:
-        return self.post.place
 
     def require_asker(self) -> None:
         if self.user != self.post.asker:
@@ -127,7 +123,8 @@ async def _question(desk: Desk, press: Press) -> Entry:
 
 
 async def _show_sql(desk: Desk, press: Press) -> None:
-    await whisper(desk, press.user, press.place, sql_message(await readable_answer(desk, press)))
+    answer = await readable_answer(desk, press)
+    await whisper(desk, press.user, press.post.place, sql_message(answer, press.user))
 
 
 async def _export(desk: Desk, press: Press) -> None:
@@ -144,10 +141,7 @@ async def _change_chart(desk: Desk, press: Press) -> None:
 
 
 async def _attach(desk: Desk, press: Press, kind: Kind, text: str) -> None:
-    key, answer_id = f"{press.key}:{text}", press.post.answer_id
-    await desk.queue.add(
-        attachment(key, kind, text, answer_id=answer_id, asker=press.user, place=press.place)
-    )
+    await desk.queue.add(press.post.attachment(f"{press.key}:{text}", kind, text, press.user))
 
 
 async def _share(desk: Desk, press: Press) -> None:
@@ -159,7 +153,7 @@ async def _share(desk: Desk, press: Press) -> None:
     intro = say(answer.language, "Shared by the person who asked: “{question}”", question=answer.question)
     if not await desk.queue.deliver(answer, origin.place, f"share:{origin.id}", intro, shared=True):
         raise TallyError("You have already shared this answer.")
-    await whisper(desk, press.user, press.place, line(say(answer.language, "Shared.")))
+    await whisper(desk, press.user, press.post.place, line(say(answer.language, "Shared.")))
 
 
 async def _delete(desk: Desk, press: Press) -> None:

@@ -74,26 +74,31 @@ class Messages:
             self._accepted.append(entry.key)
 
     async def _edited(self, channel: str, message: Json, edit: Json) -> None:
-        desk, revision = self.desk, float(edit["ts"])
         if not _is_by_a_person(message):
             return
-        new = await self._question_in(channel, message)
-        new = new and replace(new, revision=revision)
-        old = await desk.inbox.find(message_key(channel, message["ts"]))
-        if old is None:
-            if new and not await desk.queue.add(new):  # the original came in at this very moment
-                await self._edited(channel, message, edit)
-        elif not (new and new.text == old.text):
-            new = new and replace(new, session=old.session, follows=old.follows)
-            desk.queue.wake(*await desk.inbox.revise(old, revision, new))
+        revision = float(edit["ts"])
+        if new := await self._question_in(channel, message):
+            new = replace(new, revision=revision)
+            await self.desk.queue.add(
+                new
+            )  # in case the original never was a question, or is still on its way
+        await self._revise(message_key(channel, message["ts"]), revision, new)
 
     async def _deleted(self, channel: str, message: Json) -> None:
-        desk = self.desk
         if unseen := await self._question_in(channel, message):
             # In case the question's own event is still on its way.
-            await desk.inbox.add(replace(unseen, text="", state="withdrawn", revision=DELETED), finished=True)
-        if old := await desk.inbox.find(message_key(channel, message["ts"])):
-            desk.queue.wake(*await desk.inbox.revise(old, DELETED, None))
+            gone = replace(unseen, text="", state="withdrawn", revision=DELETED)
+            await self.desk.inbox.add(gone, finished=True)
+        await self._revise(message_key(channel, message["ts"]), DELETED, None)
+
+    async def _revise(self, key: str, revision: float, new: Entry | None) -> None:
+        """It looks again each time, since another edit may replace the entry meanwhile."""
+        desk = self.desk
+        while (old := await desk.inbox.find(key)) and old.revision < revision:
+            if new and new.text == old.text:
+                return
+            successor = new and replace(new, session=old.session, follows=old.follows)
+            desk.queue.wake(*await desk.inbox.revise(old, revision, successor))
 
     async def _question_in(self, channel: str, message: Json) -> Entry | None:
         if not _is_by_a_person(message):

@@ -1,6 +1,7 @@
 """First contact: `help`, an empty mention and Slack's suggested prompts."""
 
 import re
+from contextlib import suppress
 
 from slack_bolt.async_app import AsyncApp
 
@@ -47,22 +48,11 @@ def register(app: AsyncApp, desk: Desk) -> None:
 
     @app.event("app_home_opened", matchers=[is_messages_tab])
     async def messages_opened(event: Json) -> None:
-        await _suggest_prompts(desk, event["user"], event["channel"], None)
-
-    @app.event("assistant_thread_started")
-    async def thread_started(event: Json) -> None:
-        thread = event["assistant_thread"]
-        await _suggest_prompts(desk, thread["user_id"], thread["channel_id"], thread["thread_ts"])
-
-
-async def _suggest_prompts(desk: Desk, user: str, channel: str, thread_ts: str | None) -> None:
-    try:
-        asker = await desk.people.identify(user)
-    except NotAdmitted:
-        return
-    prompts = [{"title": shorten(text, 60), "message": text} for text in await _suggestions(desk, asker)]
-    method = desk.client.assistant_threads_setSuggestedPrompts
-    await attempt(method, channel_id=channel, thread_ts=thread_ts, prompts=prompts)
+        with suppress(NotAdmitted):
+            questions = await _suggestions(desk, await desk.people.identify(event["user"]))
+            prompts = [{"title": shorten(text, 60), "message": text} for text in questions]
+            method = desk.client.assistant_threads_setSuggestedPrompts
+            await attempt(method, channel_id=event["channel"], prompts=prompts)
 
 
 async def _suggestions(desk: Desk, asker: Asker) -> tuple[str, ...]:

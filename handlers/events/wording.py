@@ -1,9 +1,9 @@
 """Reading a message as its author typed it, and telling a question from chatter."""
 
 import re
+from xml.sax.saxutils import unescape
 
 _TOKEN = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
-_ENTITIES = {"&amp;": "&", "&lt;": "<", "&gt;": ">"}
 _TYPED = str.maketrans({"‘": "'", "’": "'", "“": '"', "”": '"', "\u00a0": " ", "\x00": None})
 _EMOJI = re.compile(r"(?<![\w]):[a-z0-9_+'-]+:(?!\w)")
 _POLITE_EMOJI = re.compile(r"(?<!\w):(pray|wave|\+1|thumbsup|\w{0,20}smil\w{1,20}|blush|skin-tone-\d):")
@@ -36,8 +36,7 @@ def mentions(text: str, user_id: str) -> bool:
 def as_typed(text: str, bot_user_id: str) -> str:
     """Without Tally's own name, and without the links and escapes that Slack adds."""
     text = _TOKEN.sub(lambda token: _unwrap(token[1], token[2], bot_user_id), text)
-    text = re.sub("&(amp|lt|gt);", lambda entity: _ENTITIES[entity[0]], text)
-    text = _POLITE_EMOJI.sub("", text).translate(_TYPED).encode(errors="replace").decode()
+    text = _POLITE_EMOJI.sub("", unescape(text)).translate(_TYPED).encode(errors="replace").decode()
     return re.sub(r"[ \t]+", " ", text).strip().removeprefix(",").removeprefix(": ").strip()
 
 

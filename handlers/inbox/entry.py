@@ -66,8 +66,3 @@ class Entry:
 
 def message_key(channel: str, ts: str) -> str:
     return f"message:{channel}:{ts}"
-
-
-def attachment(key: str, kind: Kind, text: str, *, answer_id: str, asker: str, place: Place) -> Entry:
-    """A chart or a file. It has a session of its own, so that the thread's next answer need not wait."""
-    return Entry(key, kind, asker, place, f"{ATTACHMENTS}:{answer_id}", text, answer_id)

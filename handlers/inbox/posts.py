@@ -10,7 +10,7 @@ from agent.store.batch import Batch
 from agent.store.database import Store
 from agent.store.inbox import posts
 from agent.store.schema import now
-from handlers.inbox.entry import Place
+from handlers.inbox.entry import ATTACHMENTS, Entry, Kind, Place
 
 # A message is visible in Slack a moment before it is recorded here.
 RECORDING_SECONDS = (0.05, 0.2, 0.75)
@@ -37,6 +37,10 @@ class Post:
     def thread(self) -> Place:
         """Where replies to it go."""
         return Place(self.channel, self.thread_ts or self.ts)
+
+    def attachment(self, key: str, kind: Kind, text: str, asker: str) -> Entry:
+        """A chart or a file. It has a session of its own, so that the thread's next answer need not wait."""
+        return Entry(key, kind, asker, self.place, f"{ATTACHMENTS}:{self.answer_id}", text, self.answer_id)
 
 
 class Posts:

@@ -1,6 +1,6 @@
 """Putting work in the inbox, and telling the workers through Redis."""
 
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 import structlog
 from redis.exceptions import RedisError
@@ -13,15 +13,10 @@ from handlers.inbox.entry import Entry, Place
 from handlers.inbox.table import Inbox
 from handlers.slack.working_sign import WorkingSign
 
+if TYPE_CHECKING:
+    from handlers.inbox.runner import Runner
+
 log = structlog.get_logger()
-
-
-class Taker(Protocol):
-    """The Runner, in a process that has one."""
-
-    def offer(self, session: str, asker: str) -> bool: ...
-
-    async def take(self, session: str, asker: str) -> None: ...
 
 
 class Queue:
@@ -30,7 +25,7 @@ class Queue:
         self.cache = cache
         self.sign = sign
         self.background = background
-        self.taker: Taker | None = None
+        self.runner: Runner | None = None  # set in a process that answers
         self._jobs = Batch(self._add_jobs)
 
     async def add(self, entry: Entry) -> bool:
@@ -52,15 +47,15 @@ class Queue:
     def wake(self, *entries: Entry) -> None:
         """Tell the workers of entries that are new or changed."""
         for entry in entries:
-            if not (self.taker and self.taker.offer(entry.session, entry.asker)):
+            if not (self.runner and self.runner.offer(entry.session, entry.asker)):
                 self.background.start(self._jobs.join(entry))
             if entry.kind == "question" and entry.state == "wanted":
                 self.sign.show(entry)
 
     async def work_on_session(self, session: str, asker: str) -> None:
         """The job. It has no key, since a key would drop a wake-up that came while the last job ran."""
-        if self.taker:
-            await self.taker.take(session, asker)
+        if self.runner:
+            await self.runner.take(session, asker)
 
     async def _add_jobs(self, entries: list[Entry]) -> None:
         try:

@@ -3,7 +3,6 @@
 import asyncio
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, field
 
 import structlog
 
@@ -25,12 +24,6 @@ LONGEST_BACKOFF_SECONDS = 60
 SHARE = 4
 
 
-@dataclass
-class Held:
-    entry: Entry
-    unwanted: asyncio.Event = field(default_factory=asyncio.Event)
-
-
 class Runner:
     def __init__(self, desk: Desk, slots: int) -> None:
         self.desk = desk
@@ -39,12 +32,12 @@ class Runner:
         self._waiting: dict[str, dict[str, None]] = {}  # each asker's sessions, in order
         self._running: Counter[str] = Counter()
         self._begun: set[str] = set()  # never twice at once, since a lease does not tell the two apart
-        self._held: dict[str, Held] = {}  # by session
+        self._held: dict[str, Reply] = {}  # by session
         self._sessions = Background()
         self._chores = Background()
 
     def start(self) -> None:
-        self.desk.queue.taker = self
+        self.desk.queue.runner = self
         self._chores.repeat(self._renew_leases, RENEW_SECONDS)
         self._chores.repeat(self._sweep, SWEEP_SECONDS)
 
@@ -108,10 +101,10 @@ class Runner:
 
     async def _hold(self, entry: Entry) -> bool:
         """Handle the entry, and say whether its session has more to do now."""
-        held = self._held[entry.session] = Held(entry)
+        reply = self._held[entry.session] = Reply(self.desk, entry, self.leases)
         structlog.contextvars.bind_contextvars(id=entry.answer_id)
         try:
-            await Reply(self.desk, entry, self.leases, held.unwanted).run()
+            await reply.run()
             return await self.leases.finish(entry)
         except asyncio.CancelledError:
             await self._hand_back(entry, wait_seconds=0)
@@ -132,13 +125,13 @@ class Runner:
         return True
 
     async def _renew_leases(self) -> None:
-        if not (holding := list(self._held.values())):
+        if not (replies := list(self._held.values())):
             return
         with suppress(StoreDown):
-            states = await self.leases.renew([held.entry.id for held in holding])
-            for held in holding:
-                if states.get(held.entry.id) != held.entry.state:
-                    held.unwanted.set()
+            states = await self.leases.renew([reply.entry.id for reply in replies])
+            for reply in replies:
+                if states.get(reply.entry.id) != reply.entry.state:
+                    reply.unwanted.set()
 
     async def _sweep(self) -> None:
         """Find work that Redis forgot, that a dead worker held, or that had to wait for Slack."""

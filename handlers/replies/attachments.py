@@ -16,11 +16,12 @@ from agent.present.numbers import Style
 from agent.present.phrases import say
 from agent.question import Asker
 from agent.store.database import StoreDown
-from handlers.blocks.answer import chart_message
+from handlers.blocks.answer import AnswerMessage, chart_message
 from handlers.blocks.text import escape, label, line
 from handlers.desk import Desk
-from handlers.inbox.entry import Entry, Kind, Place, attachment
+from handlers.inbox.entry import Entry, Kind, Place
 from handlers.inbox.posts import Post
+from handlers.replies.discretion import Discretion
 from handlers.replies.sender import Sender, remove, whisper
 from handlers.slack.api import Json, SlackDown, SlackRefused, attempt, call
 
@@ -32,16 +33,15 @@ FILE_NAME_LENGTH = 50
 PROCESSING_SECONDS = (0.3, 0.6, 1.2, 2.4)  # Slack rejects an image block until it has processed the upload
 
 
-async def order(desk: Desk, entry: Entry, answer: Answer, post: Post, cut_parts: list[int]) -> None:
+async def order(desk: Desk, entry: Entry, message: AnswerMessage, post: Post) -> None:
     """Queue what goes with an answer: its charts, the file that was asked for, a CSV of whatever was cut."""
-    style = Style(answer.language, desk.team.currency)
+    answer = message.answer
     for number, part in enumerate(answer.parts):
-        wanted: dict[Kind, str] = {"chart": ""} if plan_chart(part, style) else {}
-        if part.result.rows and (answer.export or number in cut_parts):
+        wanted: dict[Kind, str] = {"chart": ""} if plan_chart(part, message.style) else {}
+        if part.result.rows and (answer.export or message.grids[number].left_out):
             wanted["file"] = answer.export or "csv"
         for kind, form in wanted.items():
-            key, text = f"{kind}:{entry.id}:{number}", f"{number}:{form}"
-            ordered = attachment(key, kind, text, answer_id=answer.id, asker=entry.asker, place=post.place)
+            ordered = post.attachment(f"{kind}:{entry.id}:{number}", kind, f"{number}:{form}", entry.asker)
             await desk.queue.add(replace(ordered, shared=entry.shared))
 
 
@@ -108,8 +108,10 @@ async def _send_file(sender: Sender, answer: Answer, number: int, form: FileForm
     if not query.groups <= answer.groups:  # run again with wider rights, it may hold more than the answer did
         personal = answer.personal or query.personal
         answer = replace(answer, groups=answer.groups | query.groups, personal=personal)
+    discretion = await Discretion.about(desk, sender.entry, answer)
+    subject = "" if discretion.forbids(answer.question) else answer.question
     async with export(result, form, desk.warehouse, access, asker.time_zone, language) as file:
-        name = file.path.stem.replace("result", _file_name(answer.question), 1)
+        name = file.path.stem.replace("result", _file_name(subject), 1)
         place, note = await sender.place_for(answer), escape(file.note) or None
         await sender.file(number, place, name, form, file=str(file.path), initial_comment=note)
     if place != sender.entry.place:

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from dataclasses import replace
 
 import structlog
 
@@ -11,7 +12,7 @@ from agent.present.language import guess_language
 from agent.present.phrases import say
 from agent.question import Question
 from agent.store.database import StoreDown
-from handlers.blocks.answer import AnswerMessage, Setting
+from handlers.blocks.answer import AnswerMessage
 from handlers.blocks.text import line
 from handlers.desk import Desk
 from handlers.events.welcome import wants_help, welcome
@@ -19,6 +20,7 @@ from handlers.inbox.entry import Entry, Place
 from handlers.inbox.leases import Leases
 from handlers.inbox.posts import Post
 from handlers.replies import attachments
+from handlers.replies.discretion import Discretion
 from handlers.replies.sender import Sender, Unwanted, remove
 from handlers.slack.api import SlackDown, SlackRefused
 from handlers.slack.people import NotAdmitted, Unidentified
@@ -31,10 +33,10 @@ CLOSED = {"channel_not_found", "not_in_channel", "is_archived", "thread_locked",
 
 
 class Reply:
-    def __init__(self, desk: Desk, entry: Entry, leases: Leases, unwanted: asyncio.Event) -> None:
+    def __init__(self, desk: Desk, entry: Entry, leases: Leases) -> None:
         self.desk = desk
         self.entry = entry
-        self.unwanted = unwanted
+        self.unwanted = asyncio.Event()  # the runner sets it
         self.sender = Sender(desk, entry, leases)
         self.language = guess_language(entry.text)  # for what is said when there is no answer
 
@@ -84,7 +86,11 @@ class Reply:
             raise SlackDown("unidentified") from refusal
 
     async def _reply(self) -> None:
-        answer = await (self._answer() if self.entry.kind == "question" else self._finished_answer())
+        if self.entry.kind == "question":
+            answer: Answer | None = await self._answer()
+        else:
+            await self.desk.people.identify(self.entry.asker)
+            answer = await self.desk.history.get(self.entry.answer_id)
         if answer and answer.text:  # none if the model saw that an overheard message was not for Tally
             await self._deliver(answer)
 
@@ -118,32 +124,31 @@ class Reply:
             raise Unwanted
         return answering.result()
 
-    async def _finished_answer(self) -> Answer | None:
-        await self.desk.people.identify(self.entry.asker)
-        return await self.desk.history.get(self.entry.answer_id)
-
     async def _deliver(self, answer: Answer) -> None:
-        entry, place = self.entry, await self.sender.place_for(answer)
+        entry, discretion = self.entry, await Discretion.about(self.desk, self.entry, answer)
+        place = await self.sender.place_for(
+            replace(answer, personal=answer.personal or discretion.needs_the_dm)
+        )
         if earlier := self.sender.done.get("answer"):
             place = earlier.place
         try:
-            await self._post_with_attachments(answer, place)
+            await self._post_with_attachments(discretion, place)
         except SlackRefused as refusal:
             if place.is_dm:
                 raise
             log.warning("place_refused", error=refusal.code)
-            await self._post_with_attachments(answer, await self.desk.audience.dm(entry.asker))
+            await self._post_with_attachments(discretion, await self.desk.audience.dm(entry.asker))
             return
         if place != entry.place and entry.kind == "question":
             with suppress(SlackRefused):
                 notice = line(say(answer.language, "I have replied in a direct message."))
                 await self.sender.message("notice", entry.place, notice)
 
-    async def _post_with_attachments(self, answer: Answer, place: Place) -> None:
-        message = AnswerMessage(answer, self._setting(answer, place))
+    async def _post_with_attachments(self, discretion: Discretion, place: Place) -> None:
+        message = self._message(discretion, place)
         post = await self._post(message, place)
-        log.info("replied", status=answer.status, diverted=place != self.entry.place)
-        await attachments.order(self.desk, self.entry, answer, post, message.cut_parts)
+        log.info("replied", status=message.answer.status, diverted=place != self.entry.place)
+        await attachments.order(self.desk, self.entry, message, post)
 
     async def _post(self, message: AnswerMessage, place: Place) -> Post:
         """One block that Slack dislikes fails the whole message, so each version is plainer than the last."""
@@ -156,19 +161,20 @@ class Reply:
                 log.warning("blocks_rejected", error=refusal.code)
         return await self.sender.message("answer", place, message.without_blocks())
 
-    def _setting(self, answer: Answer, place: Place) -> Setting:
-        entry, diverted = self.entry, place != self.entry.place
+    def _message(self, discretion: Discretion, place: Place) -> AnswerMessage:
+        answer, diverted = discretion.answer, place != self.entry.place
+        intro = self._intro(diverted)
+        if not place.is_dm:
+            answer, intro = discretion.for_a_channel(intro)
+        shareable = diverted and answer.status == "answered" and not discretion.needs_the_dm
+        return AnswerMessage(answer, self.desk.team.currency, intro, in_dm=place.is_dm, shareable=shareable)
+
+    def _intro(self, diverted: bool) -> str:
+        """Where the question is not on screen, the answer repeats it."""
+        entry = self.entry
         if entry.kind == "answer":
-            intro = entry.text
-        else:  # where the question is not on screen, the answer repeats it
-            intro = f"“{entry.text}”" if entry.text and (diverted or not entry.ts) else ""
-        return Setting(
-            currency=self.desk.team.currency,
-            intro=intro,
-            private=place.is_dm or answer.private,
-            in_dm=place.is_dm,
-            shareable=diverted and answer.status == "answered" and bool(answer.question),
-        )
+            return entry.text
+        return f"“{entry.text}”" if entry.text and (diverted or not entry.ts) else ""
 
     async def _withdraw(self) -> None:
         # A chart or a file may have been ordered since.

@@ -14,17 +14,8 @@ from handlers.desk import Desk
 from handlers.inbox.entry import Entry, Place
 from handlers.inbox.leases import Leases
 from handlers.inbox.posts import Post
-from handlers.slack.api import (
-    BACKOFF_SECONDS,
-    Json,
-    SlackDown,
-    SlackRefused,
-    attempt,
-    call,
-    call_once,
-    collect,
-    wait_out,
-)
+from handlers.slack import api
+from handlers.slack.api import Json, SlackDown, SlackRefused, attempt, call, call_once, collect, wait_out
 
 log = structlog.get_logger()
 
@@ -82,7 +73,7 @@ class Sender:
             landed = replace(place, channel=sent.get("channel", place.channel))
             return self._post(slot, landed, sent["ts"], file_id)
 
-        return await self._once(slot, place, send, BACKOFF_SECONDS)
+        return await self._once(slot, place, send, api.BACKOFF_SECONDS)
 
     async def file(self, part: int, place: Place, name: str, extension: str, **upload: Any) -> Post:
         """A file takes no metadata, so its name says which entry it belongs to."""
@@ -127,9 +118,8 @@ class Sender:
         try:
             if place.thread_ts:
                 return await collect(client.conversations_replies, "messages", ts=place.thread_ts, **where)
-            return (await call(client.conversations_history, limit=RECENT_MESSAGES, **where)).get(
-                "messages", []
-            )
+            recent = await call(client.conversations_history, limit=RECENT_MESSAGES, **where)
+            return recent.get("messages", [])
         except SlackRefused as error:
             log.warning("cannot_read_back", error=error.code)
         except SlackDown:
@@ -151,20 +141,12 @@ class Sender:
     def _post(self, slot: str, place: Place, ts: str | None, file_id: str | None) -> Post:
         entry = self.entry
         session = entry.session if entry.kind == "question" and place == entry.place else None
-        return Post(
-            entry.id,
-            slot,
-            entry.answer_id,
-            entry.asker,
-            **vars(place),
-            ts=ts,
-            file_id=file_id,
-            session=session,
-        )
+        where = vars(place) | {"ts": ts, "file_id": file_id, "session": session}
+        return Post(entry.id, slot, entry.answer_id, entry.asker, **where)
 
     async def _record(self, post: Post) -> None:
+        self.done[post.slot] = post  # first, since the slot is filled even if the store refuses
         await self.desk.posts.record(post)
-        self.done[post.slot] = post
 
 
 async def remove(desk: Desk, post: Post) -> None:

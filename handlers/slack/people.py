@@ -48,17 +48,12 @@ class People:
         self.team = team
         self._policy_groups = {m for group in team.groups for m in group.members if USER_GROUP.fullmatch(m)}
         self._curator_groups = set(filter(USER_GROUP.fullmatch, team.curators))
-        self._me: Json = {}
+        self.me = alru_cache()(self._look_up_me)
         self._asker = alru_cache(maxsize=None, ttl=ASKER_SECONDS)(self._look_up_person)
         self._reader = alru_cache(maxsize=None, ttl=READER_SECONDS)(self._look_up_person)
         self._everyone = alru_cache(ttl=READER_SECONDS)(self._look_up_everyone)
         self._all_groups = alru_cache(ttl=GROUP_SECONDS)(self._look_up_all_groups)
         self.members_of = alru_cache(maxsize=None, ttl=GROUP_SECONDS)(self._look_up_group)
-
-    async def me(self) -> Json:
-        """Tally's own ids, as auth.test gives them."""
-        self._me = self._me or await call(self.client.auth_test)
-        return self._me
 
     async def identify(self, user_id: str, language: str = "en") -> Asker:
         try:
@@ -111,6 +106,10 @@ class People:
 
     async def _groups_of(self, user_id: str, groups: Collection[str]) -> frozenset[str]:
         return frozenset([group for group in groups if user_id in await self.members_of(group)])
+
+    async def _look_up_me(self) -> Json:
+        """Tally's own ids."""
+        return await call(self.client.auth_test)
 
     async def _look_up_person(self, user_id: str) -> Person:
         user = (await call(self.client.users_info, user=user_id)).get("user")

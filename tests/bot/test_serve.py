@@ -11,8 +11,10 @@ from pathlib import Path
 import pytest
 
 from agent.errors import TallyError
-from bot.upkeep import expire, refresh_index
+from agent.store.cache import Cache
+from bot.upkeep import expire, free_expired_keys, refresh_index
 from bot.worker import work
+from handlers.background import Background
 from scripts.servers import free_port
 from tests.model_server import call
 from tests.slack_harness import ANA, GENERAL, bot, slack, start_bot  # noqa: F401
@@ -57,6 +59,18 @@ async def test_upkeep_indexes_new_tables_and_expires_old_rows(bot, tmp_path):
     bot.settings.keep_days = bot.tally.history.keep_days = 0
     await expire(bot.tally)
     assert not await bot.desk.posts.of_answer(answer_id) and not await bot.tally.history.get(answer_id)
+
+
+async def test_the_in_process_redis_is_asked_for_each_expired_key_which_frees_it(monkeypatch):
+    monkeypatch.setattr("bot.upkeep.FREEING_SECONDS", 0)
+    cache, asked = Cache(None), asyncio.Queue()
+    async with cache.redis() as redis, Background() as background:
+        monkeypatch.setattr(type(redis), "ttl", lambda _, key: asked.put(key))
+        await redis.set("lasting", "1")
+        await redis.set("brief", "1", px=200)
+        background.start(free_expired_keys(cache))
+        assert await asked.get() == b"brief" and asked.empty()
+    await cache.close()
 
 
 async def test_sigterm_finishes_the_work_in_flight(slack, model, tmp_path):

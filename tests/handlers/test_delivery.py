@@ -21,8 +21,7 @@ def short_waits(monkeypatch):
     monkeypatch.setattr("handlers.replies.attachments.PROCESSING_SECONDS", (0.05,))
     monkeypatch.setattr("handlers.replies.sender.SHARING_SECONDS", (0.05,))
     monkeypatch.setattr("bot.worker.GRACE_SECONDS", 0.1)
-    for module in ("slack.api", "replies.sender"):
-        monkeypatch.setattr(f"handlers.{module}.BACKOFF_SECONDS", (0.01, 0.02, 0.03))
+    monkeypatch.setattr("handlers.slack.api.BACKOFF_SECONDS", (0.01, 0.02, 0.03))
 
 
 @pytest.fixture
