@@ -81,6 +81,11 @@ class Rewriter:
             raise QueryRefused("A name in the query cannot be checked. Write it plainly.")
         return index
 
+    def _closing_bracket(self, start: int) -> int:
+        if TokenType.R_PAREN not in self._kinds[start:]:
+            raise QueryRefused("Syntax error: a table's sample or hint lacks its brackets.")
+        return self._kinds.index(TokenType.R_PAREN, start)
+
     def _take(self, first: int, last: int) -> str:
         """Remove these tokens, and return their text."""
         text = "".join(gap + text for gap, text in self._pieces[first : last + 1]).lstrip()
@@ -153,7 +158,7 @@ class Rewriter:
         first = self._index(node.args["alias"].this if node.alias else node.this) + 1
         last = first + (indexed is not None)  # `INDEXED BY` and a name, or `NOT` and `INDEXED`
         for _ in hints:
-            last = self._kinds.index(TokenType.R_PAREN, last + 1)
+            last = self._closing_bracket(last + 1)
         self._take(first, last)
 
     def _take_only(self, node: exp.Expr) -> str:
@@ -170,9 +175,9 @@ class Rewriter:
         if sample.find(exp.Column, exp.Query, exp.Paren, exp.Func):
             raise QueryRefused("Give TABLESAMPLE plain numbers.")
         first = self._kinds.index(TokenType.TABLE_SAMPLE, self._index(node.this))
-        last = self._kinds.index(TokenType.R_PAREN, first)
+        last = self._closing_bracket(first)
         if sample.args.get("seed"):
-            last = self._kinds.index(TokenType.R_PAREN, last + 1)
+            last = self._closing_bracket(last + 1)
         return f" {self._take(first, last)}"
 
     def _complete_group_by(self, node: exp.Expr, source: Source, uses: list[exp.Column]) -> None:
