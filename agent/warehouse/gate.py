@@ -13,12 +13,11 @@ import structlog
 from agent.errors import TallyError
 from agent.warehouse.access import Access
 from agent.warehouse.catalog import Catalog
-from agent.warehouse.cells import collect, uncut
 from agent.warehouse.dialects import dialect_for
 from agent.warehouse.dialects.base import CatalogChanged, ConnectionLost, Dialect, EngineError, Request
 from agent.warehouse.errors import QueryError, QueryTimedOut, UnknownName
 from agent.warehouse.guard.check import Query, check_query
-from agent.warehouse.limits import EXPORT_CELL_CHARACTERS, Limits
+from agent.warehouse.limits import EXPORT_CELL_CHARACTERS, Limits, collect, uncut
 from agent.warehouse.policy.granting import Policy
 from agent.warehouse.pool import Pool
 from agent.warehouse.result import Result, Row
@@ -126,8 +125,7 @@ class Warehouse:
             try:
                 with query.dialect.execute(connection, request) as (names, rows):
                     has_begun = True
-                    whole_rows = uncut(islice(rows, row_limit), EXPORT_CELL_CHARACTERS)
-                    return consume(query.column_names(names), whole_rows)
+                    return consume(query.column_names(names), uncut(islice(rows, row_limit)))
             except ConnectionLost as error:
                 if has_begun:  # trying again would hand over the first rows twice
                     raise query.dialect.down("The connection was lost.") from error

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from agent.warehouse.catalog import ColumnKind, Table
+from agent.warehouse.catalog import Column, ColumnKind, Table
 
 # A Table.key with one of its columns, or with None for the table itself.
 Part = tuple[str, str | None]
@@ -56,10 +56,12 @@ def kind_of(type_name: str) -> ColumnKind:
     return next((kind for kind, pattern in _KINDS if re.match(pattern, type_name.lower())), "other")
 
 
-def enum_labels(type_name: str) -> tuple[str, ...]:
-    """The labels in `enum('a', 'b')`."""
+def declared_column(name: str, type_name: str, nullable: bool, comment: str | None) -> Column:
+    """The labels in `enum('a', 'b')` are stored values, so they move from the type to the choices."""
     labels = re.findall(r"'((?:[^']|'')*)'", type_name) if type_name.lower().startswith("enum(") else []
-    return tuple(label.replace("''", "'") for label in labels)
+    choices = tuple(label.replace("''", "'") for label in labels)
+    bare_type = type_name.partition("(")[0] if choices else type_name
+    return Column(name, bare_type, kind_of(type_name), bool(nullable), comment or "", choices)
 
 
 def grouped(rows: list[tuple]) -> defaultdict[Any, list[tuple]]:

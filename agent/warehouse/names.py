@@ -32,9 +32,6 @@ class TableNames:
         """Tables of this name in any schema and letter case."""
         return self._named.get(name.lower(), [])
 
-    def all_names(self) -> list[str]:
-        return list(self._named)
-
     def match_tables(self, pattern: str) -> list[Table]:
         schema, _, name = pattern.rpartition(".")
         in_schema = [table for table in self._matching(name) if _glob(schema)(table.schema)] if schema else []

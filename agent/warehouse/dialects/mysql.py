@@ -85,9 +85,9 @@ class MySQL(Dialect):
                 **options, charset="utf8mb4", connect_timeout=5, read_timeout=600, autocommit=False
             )
             ((modes,),) = _rows(connection, "SELECT @@sql_mode")
-            _rows(connection, "SET sql_mode = %s", [",".join(set(modes.split(",")) - _UNSAFE_MODES)])
+            safe_modes = ",".join(set(modes.split(",")) - _UNSAFE_MODES)
             # At its default of 1,024 characters GROUP_CONCAT would be cut with no sign of it.
-            _rows(connection, "SET group_concat_max_len = 2000000")
+            _rows(connection, "SET sql_mode = %s, group_concat_max_len = 2000000", [safe_modes])
             _rows(connection, "SET SESSION TRANSACTION READ ONLY")
         # The last two: a certificate cannot be read, or the login method needs a package.
         except (pymysql.Error, OSError, RuntimeError) as error:

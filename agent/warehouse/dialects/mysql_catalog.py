@@ -3,8 +3,8 @@
 import hashlib
 from collections.abc import Callable
 
-from agent.warehouse.catalog import Column, ForeignKey, Table
-from agent.warehouse.layout import Layout, Routine, enum_labels, grouped, kind_of
+from agent.warehouse.catalog import ForeignKey, Table
+from agent.warehouse.layout import Layout, Routine, declared_column, grouped
 
 Fetch = Callable[[str], list[tuple]]
 
@@ -14,7 +14,8 @@ _TABLES = f"""
     FROM information_schema.tables WHERE {_HERE} ORDER BY 1
 """
 _COLUMNS = f"""
-    SELECT table_name, column_name, column_type, is_nullable, column_comment, generation_expression, extra
+    SELECT table_name, column_name, column_type, is_nullable = 'YES', column_comment,
+           generation_expression, extra
     FROM information_schema.columns WHERE {_HERE} ORDER BY 1, ordinal_position
 """
 _KEYS = f"""
@@ -75,7 +76,7 @@ def _table(entry: tuple, columns: list[tuple], key_rows: list[tuple]) -> Table:
     return Table(
         schema,
         name,
-        tuple(_column(*row[:4]) for row in columns if "INVISIBLE" not in row[5].upper()),
+        tuple(declared_column(*row[:4]) for row in columns if "INVISIBLE" not in row[5].upper()),
         kind="view" if kind == "VIEW" else "table",
         comment="" if kind == "VIEW" else comment or "",
         primary_key=own.get("PRIMARY:1", ()),
@@ -86,11 +87,4 @@ def _table(entry: tuple, columns: list[tuple], key_rows: list[tuple]) -> Table:
             if rows[0][1] == schema
         ),
         row_estimate=estimate,
-    )
-
-
-def _column(name: str, type_name: str, nullable: str, comment: str) -> Column:
-    choices = enum_labels(type_name)
-    return Column(
-        name, "enum" if choices else type_name, kind_of(type_name), nullable == "YES", comment, choices
     )

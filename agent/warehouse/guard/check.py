@@ -1,6 +1,7 @@
 """The guard's steps in order, and the `Query` that has passed them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -18,8 +19,6 @@ from agent.warehouse.guard.relation import Field, Relation
 from agent.warehouse.guard.rewrite import Rewriter, Rewritten
 from agent.warehouse.guard.statement import Statement, check_joins, check_reads_only, check_tokens, parse
 from agent.warehouse.layout import Part
-
-MOST_SUGGESTED = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +38,9 @@ class Query:
     @cached_property
     def tree(self) -> exp.Expr:
         """The query as written, with sqlglot's own nodes for known functions. Do not change it."""
-        try:
-            return self.dialect.grammar.parser().parse(self.tokens, self.sql)[0] or self._plain_tree()
-        except SqlglotError, ValueError, IndexError:  # it is stricter about arguments than the engines are
-            return self._plain_tree()
-
-    def _plain_tree(self) -> exp.Expr:
+        with suppress(SqlglotError, ValueError, IndexError):  # it is stricter about arguments than engines
+            if tree := self.dialect.grammar.parser().parse(self.tokens, self.sql)[0]:
+                return tree
         return parse(self.sql, self.dialect).tree
 
     @property
@@ -148,22 +144,17 @@ def _check_all_tables_were_seen(statement: Statement, lineage: Lineage, dialect:
 def _check_names(lineage: Lineage, access: Access, dialect: Dialect) -> None:
     """The lineage knows only what the asker may see, so hidden and missing names fail alike."""
     for parts in lineage.unknown_tables:
-        near = process.extract(
-            parts[-1].lower(), access.names.all_names(), limit=MOST_SUGGESTED, score_cutoff=80
-        )
-        tables = [dialect.table_sql(table) for name, _, _ in near for table in access.names.called(name)]
-        raise UnknownName(f"There is no table {'.'.join(parts)}.{_did_you_mean(tables)}")
+        tables = {dialect.table_sql(table): table.name for table in access.catalog.tables.values()}
+        raise UnknownName(f"There is no table {'.'.join(parts)}.{_did_you_mean(parts[-1], tables, 80)}")
     for name in lineage.reader.unknown_columns:
         columns = {
-            f"{source.alias}.{dialect.quote(column.name)}": column.name.lower()
+            f"{source.alias}.{dialect.quote(column.name)}": column.name
             for _, source in lineage.tables.values()
             for column in (source.table.columns if source.table else ())
         }
-        found = process.extract(
-            name.rpartition(".")[2].lower(), columns, limit=MOST_SUGGESTED, score_cutoff=75
-        )
-        raise UnknownName(f"There is no column {name}.{_did_you_mean([key for _, _, key in found])}")
+        raise UnknownName(f"There is no column {name}.{_did_you_mean(name.rpartition('.')[2], columns, 75)}")
 
 
-def _did_you_mean(names: list[str]) -> str:
-    return f" Did you mean {' or '.join(names[:MOST_SUGGESTED])}?" if names else ""
+def _did_you_mean(name: str, names_by_sql: dict[str, str], least_score: int) -> str:
+    near = process.extract(name, names_by_sql, processor=str.lower, limit=3, score_cutoff=least_score)
+    return f" Did you mean {' or '.join(sql for _, _, sql in near)}?" if near else ""

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from itertools import product
 
 from agent.warehouse.catalog import Table
 from agent.warehouse.dialects.base import Dialect
@@ -50,8 +51,7 @@ class Dependencies:
     def _add_lineage(self, view: Table, lineage: Lineage) -> None:
         for key in lineage.table_keys:
             self._add_read(view.key, key)
-        for part in lineage.steering:
-            self.used_by[part].add((view.key, None))
+        self._link(lineage.steering, (view.key, None), self.used_by)
         names = [self._dialect.fold(column.name) for column in view.columns]
         output = lineage.output
         if not output.ordered and self._dialect.views_rename_columns and not all(map(output.has, names)):
@@ -74,21 +74,19 @@ class Dependencies:
     def _add_generated(self, part: Part, expression: str) -> None:
         words = words_in(expression)
         inputs = [(part[0], c.name) for c in self._tables[part[0]].columns if c.name.lower() in words]
-        self._link(inputs, part, self.used_by)
-        self._link(inputs, part, self.shown_by)
+        self._link(inputs, part, self.used_by, self.shown_by)
 
     def _add_same_rows(self, table: Table, other: Table) -> None:
         self._add_read(table.key, other.key)
         for name in {column.name for column in table.columns} & {column.name for column in other.columns}:
-            self.used_by[other.key, name].add((table.key, name))
-            self.shown_by[other.key, name].add((table.key, name))
+            self._link([(other.key, name)], (table.key, name), self.used_by, self.shown_by)
 
     def _add_read(self, reader: str, key: str) -> None:
         self.reads[reader].add(key)
         self.used_by[key, None].add((reader, None))
 
-    def _link(self, inputs: Iterable[Part], output: Part, edges: Edges) -> None:
-        for part in inputs:
+    def _link(self, inputs: Iterable[Part], output: Part, *graphs: Edges) -> None:
+        for part, edges in product(inputs, graphs):
             edges[part].add(output)
 
 

@@ -1,3 +1,5 @@
+import pytest
+
 from agent.warehouse.catalog import ForeignKey
 from tests.agent.warehouse.engines import change
 
@@ -18,6 +20,23 @@ async def test_columns_keys_and_views_are_read(engine, database, open_warehouse)
     assert [column.nullable for column in shops.columns] == [False, False, True]
     assert (sales.primary_key, shops.unique_keys) == (("sold", "shop_id"), (("code",),))
     assert sales.foreign_keys == (ForeignKey(("shop_id",), shops.key, ("id",)),)
+
+
+@pytest.mark.parametrize("engine", ["mysql", "duckdb"])
+async def test_enum_labels_are_stored_values(engine, database, open_warehouse):
+    url = database(engine, "CREATE TABLE t (mood ENUM('sad', 'it''s ok'))")
+    for strict, labels in ((False, ("sad", "it's ok")), (True, ())):
+        (table,) = (await open_warehouse(url, strict=strict)).access().catalog.tables.values()
+        assert [(column.type.lower(), column.choices) for column in table.columns] == [("enum", labels)]
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "duckdb"])
+async def test_key_finds_its_table_in_any_letter_case(engine, database, open_warehouse):
+    url = database(
+        engine, "CREATE TABLE Shops (id INT PRIMARY KEY); CREATE TABLE t (a INT REFERENCES SHOPS (id))"
+    )
+    tables = (await open_warehouse(url)).catalog.tables
+    assert tables["main.t"].foreign_keys == (ForeignKey(("a",), "main.Shops", ("id",)),)
 
 
 async def test_awkward_names_and_text_are_quoted_so_that_they_run(engine, database, open_warehouse):
