@@ -57,7 +57,7 @@ class Settings(BaseSettings):
     host: str = "0.0.0.0"
     port: int = _named("PORT", 8000)
     api_token: str | None = Field(None, repr=False)
-    log_level: str = Field("info", pattern="(?i)^(debug|info|warning|error)$")
+    log_level: str | None = Field(None, pattern="(?i)^(debug|info|warning|error)$")
 
     questions_per_minute: PositiveInt = 20
     question_characters: PositiveInt = 4000

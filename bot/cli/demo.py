@@ -2,7 +2,7 @@
 
 import typer
 
-from bot.cli.running import reporting_errors
+from bot.cli.running import reporting_errors, start
 
 app = typer.Typer()
 
@@ -13,10 +13,6 @@ def demo() -> None:
     import asyncio
 
     from bot.demo import run_demo
-    from bot.logs import set_up_logs
-    from bot.settings import load_settings
 
     with reporting_errors():
-        settings = load_settings()
-        set_up_logs(settings.log_level if "log_level" in settings.model_fields_set else "warning")
-        asyncio.run(run_demo(settings))
+        asyncio.run(run_demo(start()))

@@ -10,6 +10,7 @@ import typer
 from agent.errors import TallyError
 
 if TYPE_CHECKING:
+    from bot.settings import Settings
     from bot.wiring import Tally
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -24,18 +25,24 @@ def reporting_errors() -> Iterator[None]:
         raise typer.Exit(1) from error
 
 
+def start(usual_log_level: str = "warning") -> Settings:
+    """Read the settings, and log at the level that they name."""
+    from bot.logs import set_up_logs
+    from bot.settings import load_settings
+
+    settings = load_settings()
+    set_up_logs(settings.log_level or usual_log_level)
+    return settings
+
+
 def run[T](command: Callable[[Tally], Awaitable[T]], prepare: bool = True) -> T:
     """Run a command that does its work and exits. `prepare` reads and indexes the warehouse first."""
     import asyncio
 
-    from bot.logs import set_up_logs
-    from bot.settings import load_settings
     from bot.wiring import open_tally
 
     async def main() -> T:
-        settings = load_settings()
-        set_up_logs(settings.log_level if "log_level" in settings.model_fields_set else "warning")
-        async with open_tally(settings, lasting=False) as tally:
+        async with open_tally(start(), lasting=False) as tally:
             if prepare:
                 await tally.prepare()
             return await command(tally)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.running import reporting_errors
+from bot.cli.running import reporting_errors, start
 
 if TYPE_CHECKING:
     from bot.wiring import Tally
@@ -38,14 +38,10 @@ def worker() -> None:
 def _run_until_stopped(command: Callable[[Tally], Awaitable[None]]) -> None:
     import uvloop
 
-    from bot.logs import set_up_logs
-    from bot.settings import load_settings
     from bot.wiring import open_tally
 
     async def main() -> None:
-        settings = load_settings()
-        set_up_logs(settings.log_level)
-        async with open_tally(settings) as tally:
+        async with open_tally(start("info")) as tally:
             await command(tally)
 
     with reporting_errors():
