@@ -141,8 +141,8 @@ class Sender:
     def _post(self, slot: str, place: Place, ts: str | None, file_id: str | None) -> Post:
         entry = self.entry
         session = entry.session if entry.kind == "question" and place == entry.place else None
-        where = vars(place) | {"ts": ts, "file_id": file_id, "session": session}
-        return Post(entry.id, slot, entry.answer_id, entry.asker, **where)
+        channel, thread_ts = place.channel, place.thread_ts
+        return Post(entry.id, slot, entry.answer_id, entry.asker, channel, thread_ts, ts, file_id, session)
 
     async def _record(self, post: Post) -> None:
         self.done[post.slot] = post  # first, since the slot is filled even if the store refuses
