@@ -2,10 +2,10 @@
 
     python -m scripts.bench_retrieval DATA [EMBEDDING_MODEL]
 
-DATA holds spider/, cspider/, beaver/ and defog/. A set's schemas go into one PostgreSQL database, without
-rows. Then each defog database shares one schema with Spider's tables, all of which have rows. The ranking's
-weights were chosen on the tuning half of the questions. With TALLY_EMBEDDING_BASE_URL set, the embedding
-model is asked there.
+DATA holds spider/, cspider/, beaver/, defog/ and bird-postgres/. A set's schemas go into one PostgreSQL
+database, without rows. Then each database of the last two shares one schema with Spider's tables, which all
+have rows and are named with and without a prefix. The ranking's weights were chosen on the tuning half of the
+questions, and on none of BIRD's. With TALLY_EMBEDDING_BASE_URL set, the embedding model is asked there.
 """
 
 import asyncio
@@ -31,6 +31,7 @@ from agent.warehouse.gate import Warehouse
 from scripts import servers
 
 DEPTHS = (5, 10, 20)
+PREFIXED, NUMBERED = "{schema}__{name}", "{name}_{number}"
 
 
 def load_spider(url: str, folder: Path, prefix: str = "") -> None:
@@ -74,15 +75,16 @@ def _foreign_keys(source: sqlite3.Connection, table: str) -> list[str]:
     return [f'ALTER TABLE "{table}" ADD FOREIGN KEY ({a}) REFERENCES "{to}" {b or ""}' for a, to, b in keys]
 
 
-def flatten_spider(url: str, data: Path) -> None:
+def flatten_spider(url: str, data: Path, naming: str = PREFIXED) -> None:
     """All in the default schema. Each table gets rows: Spider's where it has them, else one of filler."""
     load_spider(url, data / "spider/schemas", prefix="x_")
     listing = """SELECT substr(relnamespace::regnamespace::text, 3), relname, relkind FROM pg_class
-        WHERE relnamespace::regnamespace::text LIKE 'x\\_%' ORDER BY relkind"""
+        WHERE relnamespace::regnamespace::text LIKE 'x\\_%' ORDER BY relkind, 1, 2"""
     with psycopg.connect(url, autocommit=True) as db:
         db.execute("SET session_replication_role = replica")  # so that foreign keys are not checked
         for number, (schema, name, kind) in enumerate(db.execute(listing).fetchall()):
-            new = f"{schema}__{name}"[:63] if kind == "r" else f"index_{number}"
+            pattern = naming if kind == "r" else "index_{number}"
+            new = pattern.format(schema=schema, name=name, number=number)[:63]
             db.execute(f'ALTER TABLE x_{schema}."{name}" RENAME TO "{new}"')
             if kind == "r":
                 db.execute(f'ALTER TABLE x_{schema}."{new}" SET SCHEMA public')
@@ -189,19 +191,19 @@ def _suffices(context: Context, question: dict, columns: dict[str, set[str]]) ->
     return tables <= set(context.tables) and needed <= set(re.findall(r"\w+", context.schema))
 
 
-def measure_flat(server: servers.Server, data: Path, model: str | None) -> None:
+def measure_flat(server: servers.Server, data: Path, naming: str, model: str | None) -> None:
     spider, store_url = servers.create_database(server), servers.create_database(server)
-    flatten_spider(spider, data)
-    questions, missed = read_questions(data / "defog"), set()
-    for name in sorted({question["database"] for question in questions}):
-        url = copy_with(server, spider, data / f"defog/databases/{name}.sql")
-        missed |= asyncio.run(lacking(url, store_url, [q for q in questions if q["database"] == name], model))
-    print(
-        "defog, each database in one schema with Spider's tables: first prompts that lack a table or column"
-    )
-    for name, part in halves(questions).items():
-        misses = Counter(question["database"] for question in part if question["id"] in missed)
-        print(f"  {name:12} {misses.total()} of {len(part)} {dict(misses)}")
+    flatten_spider(spider, data, naming)
+    for folder in (data / "defog", data / "bird-postgres"):
+        questions, missed = read_questions(folder), set()
+        for name in sorted({question["database"] for question in questions}):
+            url = copy_with(server, spider, folder / f"databases/{name}.sql")
+            asked = [question for question in questions if question["database"] == name]
+            missed |= asyncio.run(lacking(url, store_url, asked, model))
+        print(f"{folder.name} among Spider's {naming} tables: first prompts that lack a table or column")
+        for name, part in halves(questions).items():
+            misses = Counter(question["database"] for question in part if question["id"] in missed)
+            print(f"  {name:12} {misses.total()} of {len(part)} {dict(misses)}")
 
 
 def main(data: Path, model: str | None) -> None:
@@ -211,7 +213,8 @@ def main(data: Path, model: str | None) -> None:
         load_beaver(beaver, data / "beaver" / "schemas")
         asyncio.run(measure_ranking(spider, [data / "spider", data / "cspider"], model))
         asyncio.run(measure_ranking(beaver, [data / "beaver"], model))
-        measure_flat(server, data, model)
+        for naming in (PREFIXED, NUMBERED):
+            measure_flat(server, data, naming, model)
 
 
 if __name__ == "__main__":

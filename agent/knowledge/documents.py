@@ -104,9 +104,7 @@ class Documents:
     async def _load(self) -> PassageSet:
         async with self._store.read() as db:
             rows = await db.execute(passages.select().order_by(passages.c.document, passages.c.position))
-        return await asyncio.to_thread(
-            PassageSet, [Passage(row.document, row.headings, row.text) for row in rows]
-        )
+        return await asyncio.to_thread(PassageSet, [Passage(r.document, r.headings, r.text) for r in rows])
 
 
 def _overlap(question: str, passage: Passage) -> float:

@@ -73,7 +73,7 @@ class Finder:
         named = self._terms.named_in(view, said)
         defined = " ".join([subject, *(shown.term.definition for shown in named if not shown.tables)])
         meaning = await self._meaning(subject, defined, is_large)
-        examples = await self._similar_examples(subject, meaning, inquiry.leave_out)
+        examples = await self._similar_examples(inquiry, meaning)
         hints = _hints(named, examples, inquiry.thread_tables)
         ranked = view.ranker.rank(await self._clues(defined, meaning, values, hints), MAX_TABLES)
         kept = [view.tables[key] for key in sorted(inquiry.thread_tables) if key in view.tables]
@@ -113,13 +113,11 @@ class Finder:
         cosines = await similarities(index.corpus, meaning.question) if meaning.ranks_tables else None
         return Clues(by_word, cosines, values, hints)
 
-    async def _similar_examples(
-        self, question: str, meaning: _Meaning, leave_out: LeaveOut | None
-    ) -> list[Example]:
+    async def _similar_examples(self, inquiry: Inquiry, meaning: _Meaning) -> list[Example]:
         if not self._examples.examples:
             return []
         cosines = await self._vectors.similarities(self._examples.corpus(self.view), meaning.question)
-        return self._examples.similar(self.view, question, cosines, leave_out)
+        return self._examples.similar(self.view, inquiry.subject, cosines, inquiry.leave_out)
 
     async def _relevant_passages(self, question: str, meaning: _Meaning) -> list[Passage]:
         if not self._passages.passages:

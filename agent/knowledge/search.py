@@ -85,9 +85,7 @@ class Knowledge:
         embedded = 0
         for corpus in await asyncio.to_thread(self._corpora, view):
             embedded += await self._vectors.fill(corpus, progress, wait)
-            await self._vectors.keep_only(
-                corpus.kind, [corpus, *(c for c in in_use if c.kind == corpus.kind)]
-            )
+            await self._vectors.keep_only(corpus.kind, [corpus, *in_use])
         return embedded
 
     async def warm(self) -> None:

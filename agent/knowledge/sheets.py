@@ -47,9 +47,8 @@ def read_text(path: Path, max_bytes: int = MAX_FILE_BYTES) -> str:
 
 def column_named(heading: str, columns: Columns) -> str | None:
     plain = re.sub(r"[\W_]+", " ", heading).strip().casefold()
-    return next(
-        (name for name, others in columns.items() if plain in (name.replace("_", " "), *others)), None
-    )
+    named = (name for name, others in columns.items() if plain in (name.replace("_", " "), *others))
+    return next(named, None)
 
 
 def read_sheet(path: Path, columns: Columns, required: Collection[str]) -> list[SheetRow]:

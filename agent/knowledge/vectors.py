@@ -106,7 +106,7 @@ class Vectors:
 
     async def keep_only(self, kind: Kind, corpora: Iterable[Corpus]) -> None:
         """Drop the vectors of texts that are gone. Other models' go once this one has all of its own."""
-        wanted = {key for corpus in corpora for key in corpus.digests}
+        wanted = {key for corpus in corpora if corpus.kind == kind for key in corpus.digests}
         stored = await self._stored(kind)
         async with self._store.write() as db:
             for stale in batched(stored - wanted, 1000, strict=False):

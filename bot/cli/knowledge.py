@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -64,10 +64,8 @@ def search(
 ) -> None:
     """Show the tables, values, terms, passages and examples that a question finds."""
 
-    async def command(tally: Tally) -> dict[str, list[Any]]:
-        return await tally.knowledge.search(query, tally.warehouse.access(frozenset(user or ())), limit)
-
-    found = run(command)
+    members = frozenset(user or ())
+    found = run(lambda tally: tally.knowledge.search(query, tally.warehouse.access(members), limit))
     if as_json:
         return print_json(found)
     for kind, items in found.items():

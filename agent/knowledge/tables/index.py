@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from agent.knowledge.keywords import KeywordIndex, top
-from agent.knowledge.tables.prefixes import table_prefixes, without
+from agent.knowledge.tables.prefixes import without
 from agent.knowledge.tables.spelling import Spelling
 from agent.knowledge.vectors import Corpus
 from agent.knowledge.words import ASKING_WORDS, IS_UNSPACED, STOP_WORDS, keywords, stem, topic_words, words
@@ -32,8 +32,7 @@ class TableIndex:
     def __init__(self, tables: Sequence[Table]) -> None:
         self.tables = tables
         self.positions = {table.key: position for position, table in enumerate(tables)}
-        self.prefixes = table_prefixes(tables)
-        spelling = Spelling(tables, self.prefixes)
+        spelling = Spelling(tables)
         spelt = [_Spelt(table, spelling.label(table), spelling.names(table)) for table in tables]
         self._by_name = KeywordIndex([table.name_words for table in spelt])
         self._by_contents = KeywordIndex([table.all_words for table in spelt], LENGTH_PENALTY)
@@ -83,11 +82,8 @@ class _Spelt:
     @property
     def all_words(self) -> list[str]:
         items: list[Table | Column] = [self.table, *self.table.columns]
-        named = (
-            word
-            for item, spelt in zip(items, self.names, strict=True)
-            for word in _keywords(item.name, spelt)
-        )
+        pairs = zip(items, self.names, strict=True)
+        named = (word for item, spelt in pairs for word in _keywords(item.name, spelt))
         commented = {word for item in items for word in keywords(item.comment)}
         return [*keywords(self.table.schema), *named, *sorted(commented)]
 

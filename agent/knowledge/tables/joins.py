@@ -136,9 +136,8 @@ def _equalities(sql: str, dialect: str) -> tuple[Equality, ...]:
         return ()
     found = []
     for select in tree.find_all(exp.Select):
-        sources = {
-            t.alias_or_name.lower(): t for t in select.find_all(exp.Table) if t.parent_select is select
-        }
+        own = (table for table in select.find_all(exp.Table) if table.parent_select is select)
+        sources = {table.alias_or_name.lower(): table for table in own}
         for equal in (equal for equal in select.find_all(exp.EQ) if equal.parent_select is select):
             sides = [side for side in (equal.left, equal.right) if isinstance(side, exp.Column)]
             ends = [_end(sources[s.table.lower()], s.name) for s in sides if s.table.lower() in sources]
@@ -154,11 +153,8 @@ def _end(table: exp.Table, column: str) -> End:
 def _how_much_a_target(end: tuple[Table, str]) -> tuple[bool, bool, str]:
     table, column = end
     unique = (column,) in (table.primary_key, *table.unique_keys)
-    return (
-        unique,
-        column.lower() == "id" or stem("".join(_key_parts(column)[:-1])) == _entity(table.name),
-        table.key,
-    )
+    named_so = column.lower() == "id" or stem("".join(_key_parts(column)[:-1])) == _entity(table.name)
+    return unique, named_so, table.key
 
 
 def _exists(table: Table, key: ForeignKey, tables: Mapping[str, Table]) -> bool:

@@ -37,9 +37,8 @@ class Notes:
         topics = topic_words(question)
         # A question in another language points to no column, so any column's values may help.
         lost = bool(topics) and not any(topic in self._schema_words for topic in topics)
-        tables = [table for table in ranked if table.key in layout.tables][
-            : None if lost else TABLES_WITH_NOTES
-        ]
+        shown = [table for table in ranked if table.key in layout.tables]
+        tables = shown if lost else shown[:TABLES_WITH_NOTES]
         offers = [
             (worth / (1 + place / 2), table.key, note)
             for place, table in enumerate(tables)

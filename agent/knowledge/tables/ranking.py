@@ -19,23 +19,19 @@ CANDIDATES = 60
 SEEDS = 20
 MAX_TABLES_SHARING_A_KEY = 25
 PICKS_THAT_PULL = 9
-PICKS_TO_BRIDGE = 4
 COPIED_COLUMNS = 0.7
 
 # What counts for a table, where 1 is the best match. scripts/bench_retrieval.py shows the effect of a change.
 MEANING = 1.4  # against 1 for keywords
 HAS_THE_VALUE = 0.8
 BEST_IN_GROUP = 1.1
-WORDS_IN_GROUP = 0.6
+WORDS_IN_GROUP = 0.45
 FAMILY = 0.6  # its share of the last two; the schema has the rest
-REFERRED_TO = 0.03
 NEIGHBOUR = 0.2
 NEW_WORDS = 0.5
 JOINS_A_PICK = 0.2
 LOOKED_UP_BY_A_PICK = 0.2
-BRIDGE = 0.1
 COPY = -0.6
-CROWDED_FAMILY = -0.04
 EMPTY = 0.5  # what is left of the matches of a table that has no rows
 EMPTY_KEPT = 3  # a question may be about an empty table, but more of them only crowd out the rest
 SHARED_KEY = 0.7  # a link between tables that merely have a key column of the same name
@@ -57,15 +53,13 @@ class Ranker:
         tables = self._tables = index.tables
         self._positions = index.positions
         self._schemas = _Groups([table.schema for table in tables])
-        self._families = _Groups(find_families(tables, index.prefixes, joins))
+        self._families = _Groups(find_families(tables, joins))
         self._targets = [
             {index.positions[key.target] for key in joins[table.key] if key.target != table.key}
             for table in tables
         ]
         self._links = _links(tables, self._targets)
         self._copies = np.array(list(_copies(tables)), dtype=int).reshape(-1, 2).T
-        referred = np.array([target for targets in self._targets for target in targets], dtype=int)
-        self._hubs = np.log1p(np.bincount(referred, minlength=len(tables)))
         self._weights = np.array([EMPTY if table.key in empty else 1 for table in tables], np.float32)
 
     def rank(self, clues: Clues, limit: int) -> list[Table]:
@@ -79,7 +73,7 @@ class Ranker:
         return [self._tables[position] for position in picked[:limit]]
 
     def _value_rows(self, matches: Sequence[ValueMatch]) -> Iterator[np.ndarray]:
-        """A stored value counts as one more word, and the more families have it, the less."""
+        """A stored value counts as one more word, and the more tables have it, the less."""
         homes: dict[str, dict[int, float]] = defaultdict(dict)
         for match in sorted(matches, key=lambda match: match.exact):
             homes[fold(match.value).strip()][self._positions[match.table]] = 1 if match.exact else 0.5
@@ -100,7 +94,7 @@ class Ranker:
         group = FAMILY * self._families.scores(own, by_word)
         group += (1 - FAMILY) * self._schemas.scores(own, by_word)
         scores = own + group + NEIGHBOUR * self._best_neighbours(own)
-        scores += REFERRED_TO * self._hubs + COPY * self._unasked_copies(by_word)
+        scores += COPY * self._unasked_copies(by_word)
         empty = np.flatnonzero(self._weights < 1)
         scores[empty[np.argsort(-scores[empty])[EMPTY_KEPT:]]] *= EMPTY**2
         return scores
@@ -123,20 +117,25 @@ class Ranker:
 
     def _pick(self, candidates: list[int], scores: np.ndarray, by_word: np.ndarray, limit: int) -> list[int]:
         scores, unexplained = scores[candidates], by_word[:, candidates]
-        families, pull = self._families.numbers[candidates], _Pull(candidates, self._links, self._targets)
-        crowd = np.zeros(len(candidates))
-        picked = []
-        for _ in range(min(limit, len(candidates))):
-            gains = scores + pull.total + NEW_WORDS * unexplained.sum(0) + CROWDED_FAMILY * np.log1p(crowd)
-            best = int(gains.argmax())
+        families = self._families.numbers[candidates]
+        pulls = np.zeros((2, len(candidates)))
+        picked: list[int] = []
+        for turn in range(min(limit, len(candidates))):
+            best = int((scores + pulls.sum(axis=0) + NEW_WORDS * unexplained.sum(axis=0)).argmax())
             picked.append(candidates[best])
             scores[best] = -np.inf
             # A table of another family is a rival reading of the same words, so it keeps them.
             beside = families == families[best]
             unexplained = np.maximum(unexplained - unexplained[:, best, None] * beside, 0)
-            crowd += beside
-            pull.add(best)
+            if turn < PICKS_THAT_PULL:
+                pulls = np.maximum(pulls, self._pulls(candidates[best], candidates) * FADING**turn)
         return picked
+
+    def _pulls(self, pick: int, candidates: list[int]) -> np.ndarray:
+        """How a pick draws in each candidate: by joining it, and by looking it up."""
+        joined = [JOINS_A_PICK * self._links[pick].get(other, 0.0) for other in candidates]
+        looked_up = [LOOKED_UP_BY_A_PICK * (other in self._targets[pick]) for other in candidates]
+        return np.array([joined, looked_up])
 
 
 class _Groups:
@@ -150,30 +149,6 @@ class _Groups:
     def scores(self, own: np.ndarray, by_word: np.ndarray) -> np.ndarray:
         best = np.maximum.reduceat(np.vstack([own, by_word])[:, self._order], self._starts, axis=1)
         return (BEST_IN_GROUP * best[0] + WORDS_IN_GROUP * _scaled(best[1:].sum(axis=0)))[self.numbers]
-
-
-class _Pull:
-    """How much the first picks draw in each candidate, by joining it, looking it up or needing a bridge."""
-
-    def __init__(self, candidates: list[int], links: list[dict[int, float]], targets: list[set[int]]) -> None:
-        self._candidates, self._links, self._targets = candidates, links, targets
-        self._links_of_picks: list[np.ndarray] = []
-        self.total, self._joined, self._looked_up, self._bridges = np.zeros((4, len(candidates)))
-
-    def add(self, pick: int) -> None:
-        earlier, table = self._links_of_picks, self._candidates[pick]
-        if len(earlier) >= PICKS_THAT_PULL:
-            return
-        links = np.array([self._links[table].get(other, 0.0) for other in self._candidates])
-        targets = np.array([other in self._targets[table] for other in self._candidates])
-        self._joined = np.maximum(self._joined, links * FADING ** len(earlier))
-        self._looked_up = np.maximum(self._looked_up, targets * FADING ** len(earlier))
-        for theirs in earlier if len(earlier) < PICKS_TO_BRIDGE else ():
-            self._bridges = np.maximum(self._bridges, links * theirs * (1 - theirs[pick]))
-        earlier.append(links)
-        self.total = (
-            JOINS_A_PICK * self._joined + LOOKED_UP_BY_A_PICK * self._looked_up + BRIDGE * self._bridges
-        )
 
 
 def _links(tables: Sequence[Table], targets: list[set[int]]) -> list[dict[int, float]]:

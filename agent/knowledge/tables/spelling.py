@@ -1,23 +1,23 @@
 """The words in names that are run together or cut short, such as `countrylanguage` or `xxcustid`."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from agent.knowledge.tables.joins import KEY_WORDS
-from agent.knowledge.tables.prefixes import ROLES, column_prefix, is_label, without
+from agent.knowledge.tables.prefixes import ROLES, column_prefix, is_label, table_prefixes, without
 from agent.knowledge.words import stem, words
 from agent.warehouse.catalog import Table
 
 GLUED_LENGTHS = range(6, 41)
 SHORTEST_WORD = 3
-ENDINGS = ("id", "ip", "no")  # the only shorter words that are split off
+ENDINGS = ("id", "no")  # the only shorter words that are split off
 
 
 class Spelling:
     """The schema is its own dictionary: a word is split into others that it has."""
 
-    def __init__(self, tables: Sequence[Table], prefixes: Mapping[str, str]) -> None:
-        self._labels = {key: prefix for key, prefix in prefixes.items() if is_label(prefix)}
+    def __init__(self, tables: Sequence[Table]) -> None:
+        self._labels = {key: prefix for key, prefix in table_prefixes(tables).items() if is_label(prefix)}
         self._bare = {table.key: self._without_prefixes(table) for table in tables}
         self._known = {word for names in self._bare.values() for name in names for word in words(name)}
         prose = {t.comment for t in tables} | {column.comment for t in tables for column in t.columns}

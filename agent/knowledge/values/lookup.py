@@ -68,12 +68,8 @@ class Lookup:
         known, odd = mentions.among(self._roots), mentions.maybe_misspelt()
         matches: list[ValueMatch] = []
         taken: set[int] = set()
-        for find, spans in (
-            (self._same, known),
-            (self._akin, known),
-            (self._misspelt, odd),
-            (self._partial, known),
-        ):
+        ways = (self._same, known), (self._akin, known), (self._misspelt, odd), (self._partial, known)
+        for find, spans in ways:
             exact = find == self._same
             for span in spans:
                 free = not taken.issuperset(span.positions) if exact else taken.isdisjoint(span.positions)
@@ -137,9 +133,9 @@ class Lookup:
             return []
         spelt_out = len(key) > SHORT_WORD or IS_UNSPACED.match(key) or key in ("usa", "uk", "uae")
         dotted = len(key) == len(span.words) > 1 and span.typed.isupper()
-        places = (
-            self._at(sorted(self._countries[key]), allowed) if spelt_out or span.is_code or dotted else []
-        )
+        if not (spelt_out or span.is_code or dotted):
+            return []
+        places = self._at(sorted(self._countries[key]), allowed)
         return [place for place in places if _COUNTRY_COLUMN.search(place[1])]
 
     def _misspelt(self, span: Span, allowed: Allowed) -> list[Place]:

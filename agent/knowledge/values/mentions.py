@@ -1,7 +1,7 @@
 """The runs of words in a question that may be a stored value."""
 
 import re
-from collections.abc import Collection, Container, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator
 from functools import cache
 from itertools import accumulate
 from typing import NamedTuple
@@ -88,30 +88,26 @@ class Mentions:
         self._quoted = {tuple(tokens(text)) for text in _QUOTED.findall(question)}
 
     def among(self, roots: Container[str]) -> list[Span]:
-        runs = self._runs(MAX_WORDS)
-        return self._spans([(start, end) for start, end, key in runs if root(key) in roots])
+        return self._spans((start, end) for start, end, key in self._runs(MAX_WORDS) if root(key) in roots)
 
     def maybe_misspelt(self) -> list[Span]:
         """A quick first test, which most runs fail."""
         runs = ((start, end) for start, end, _ in self._runs(MAX_MISSPELT_WORDS))
         firm = ((a, b) for a, b in runs if STOP_WORDS.isdisjoint((self._words[a], self._words[b - 1])))
-        return self._spans(
-            [(a, b) for a, b in firm if self._typed[a][0].isupper() or not all(self._common[a:b])]
-        )
+        odd = ((a, b) for a, b in firm if self._typed[a][0].isupper() or not all(self._common[a:b]))
+        return self._spans(odd)
 
     def _runs(self, longest: int) -> Iterator[tuple[int, int, str]]:
         for start in range(len(self._words)):
             for end, key in enumerate(accumulate(self._words[start : start + longest]), start + 1):
                 yield start, end, key
 
-    def _spans(self, runs: list[tuple[int, int]]) -> list[Span]:
+    def _spans(self, runs: Iterable[tuple[int, int]]) -> list[Span]:
         return [self._span(start, end) for start, end in sorted(runs, key=lambda run: run[0] - run[1])]
 
     def _span(self, start: int, end: int) -> Span:
         words, common = self._words[start:end], all(self._common[start:end])
-        return Span(
-            start, words, "".join(words), self._typed[start], quoted=words in self._quoted, common=common
-        )
+        return Span(start, words, "".join(words), self._typed[start], words in self._quoted, common)
 
 
 def root(key: str) -> str:

@@ -160,13 +160,14 @@ async def test_keys_are_inferred_through_prefixes_and_abbreviations(open_shop, s
 async def test_in_a_crowded_schema_a_question_keeps_to_one_family_of_tables(open_shop):
     for app in ("ads", "billing", "crm", "web"):
         open_shop.change(
-            f"""CREATE TABLE {app}_members (surname TEXT); INSERT INTO {app}_members VALUES ('Ash');
-            CREATE TABLE {app}_plans (title TEXT); INSERT INTO {app}_plans VALUES ('{app}');
+            f"""CREATE TABLE {app}_members (surname TEXT, plan_id INT);
+            CREATE TABLE {app}_plans (id INT, title TEXT);
+            INSERT INTO {app}_members VALUES ('Ash', 1); INSERT INTO {app}_plans VALUES (1, '{app}');
             CREATE TABLE {app}_logs (line TEXT)"""
         )
-    open_shop.change(many_tables(200) + "INSERT INTO crm_plans VALUES ('Kestrel')")
+    open_shop.change(many_tables(200) + "INSERT INTO crm_plans VALUES (2, 'Kestrel')")
     context = await (await open_shop()).gather("members who have Kestrel")
-    assert context.tables[0] == "main.crm_members" and "main.crm_plans" in context.tables[:5]
+    assert set(context.tables[:2]) == {"main.crm_members", "main.crm_plans"}
 
 
 async def test_describing_gives_relations_counts_and_samples_and_names_the_unknown(shop):
