@@ -146,7 +146,7 @@ async def _outcome(tally: Tally, question: str, queries: list[str]) -> str:
 async def _with_other_values(tally: Tally, case: dict, draw: random.Random) -> list[tuple[str, str]]:
     """By plain text replacement, which owes nothing to the code that finds slots."""
     question, sql, swaps = case["question"], case["sql"][0], []
-    for column, quote, old in set(re.findall(r"(\w+)\s*=\s*(['\"])([^'\"]+)\2", sql)):
+    for column, quote, old in sorted(set(re.findall(r"(\w+)\s*=\s*(['\"])([^'\"]+)\2", sql))):
         if others := await _stored(tally, case, column, old):
             swaps.append((old, draw.choice(others), quote))
     swaps += [(old, str(int(old) + 1), "") for old in set(re.findall(r"(?<![\w.-])\d+(?![\w.%-])", question))]
