@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import timedelta
+from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -44,8 +45,20 @@ class Cache:
 
     @asynccontextmanager
     async def redis(self) -> AsyncIterator[Any]:
-        async with (self._docket or await self.docket()).redis() as client:
-            yield client
+        if self.url.startswith("memory://"):
+            async with (await self.docket()).redis() as client:
+                yield client
+        else:
+            yield self._client
+
+    @cached_property
+    def _client(self) -> Any:
+        """Not pydocket's, since importing that would add a quarter to a one-off command's time."""
+        from redis.asyncio import Redis
+
+        client = Redis.from_url(self.url)
+        self._stack.push_async_callback(client.aclose)
+        return client
 
     async def attempt(self, *commands: Command) -> list[Any] | None:
         """Send commands, each a method's name and its arguments, for their replies. None if Redis is down."""

@@ -22,7 +22,7 @@ from agent.run import Run
 from agent.store.encoding import storable
 
 RESULT_LENGTH = 12_000
-_validated = validate_call(config=ConfigDict(arbitrary_types_allowed=True))
+_validated = validate_call(config=ConfigDict(arbitrary_types_allowed=True, defer_build=True))
 TOOLS: dict[str, Callable[..., Awaitable[str]]] = {
     tool.__name__: _validated(tool)
     for tool in (
