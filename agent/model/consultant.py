@@ -2,8 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from agent.answer import Answer, Written
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
     from agent.model.loop import Loop
 
 
-@dataclass(frozen=True)
+@dataclass
 class Consultant:
     model: ModelSettings
     fallback: ModelSettings | None
@@ -35,19 +34,22 @@ class Consultant:
     gold: GoldSet
     meter: Meter
     cache: Cache | None  # for reusing SQL
+    _loop: Loop | None = field(default=None, init=False)
+    _starting: asyncio.Lock = field(default_factory=asyncio.Lock, init=False)
 
     async def warm_up(self) -> Loop:
         """Importing LangChain takes seconds, which the event loop cannot spare."""
-        return vars(self).get("_loop") or await asyncio.to_thread(lambda: self._loop)
+        async with self._starting:
+            self._loop = self._loop or await asyncio.to_thread(self._make_loop)
+            return self._loop
 
-    @cached_property
-    def _loop(self) -> Loop:
+    def _make_loop(self) -> Loop:
         from agent.model.loop import Loop
 
         return Loop(self.model, self.fallback)
 
     async def close(self) -> None:
-        if "_loop" in vars(self):
+        if self._loop:
             await self._loop.http.aclose()
 
     async def complete(self, prompt: str) -> str:

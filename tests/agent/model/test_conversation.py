@@ -1,5 +1,6 @@
 """The agent, through the OpenAI wire format."""
 
+import asyncio
 import time
 from datetime import datetime
 from zoneinfo import ZoneInfo
@@ -7,9 +8,11 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from agent.question import Asker, Question
+from bot.settings import Settings
+from bot.wiring import open_tally
 from scripts.servers import free_port
 from tests.model_server import call, error, raw_call, text
-from tests.small_shop import BY_COUNTRY, REVENUE, ask
+from tests.small_shop import BY_COUNTRY, REVENUE, ask, make_small_shop
 
 FANNED_OUT = "SELECT SUM(o.total) AS revenue FROM orders o JOIN items i ON i.order_id = o.id"
 
@@ -304,3 +307,12 @@ async def test_a_definition_comes_from_a_named_document(shop, model, reply):
     await shop.knowledge.documents.replace({"handbook.md": "# Whale\nA whale is a big buyer."})
     answer = await ask(shop, "what is a whale?")
     assert answer.status == "answered" and "handbook.md" in answer.text
+
+
+async def test_first_questions_that_come_together_share_one_client(tmp_path, model):
+    settings = Settings(
+        warehouse_url=make_small_shop(tmp_path), model="m", openai_base_url=model.url, embedding_model="off"
+    )
+    async with open_tally(settings, lasting=False) as tally:
+        loops = await asyncio.gather(*(tally.analyst.consultant.warm_up() for _ in range(8)))
+    assert len(set(map(id, loops))) == 1
