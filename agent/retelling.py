@@ -10,7 +10,7 @@ from agent.run import Run
 
 
 def turn_to_remember(run: Run, answer: Answer, querier: Querier) -> Turn:
-    turn = Turn.of(run.question, replace(answer, text=run.retold, assumptions=()) if run.retold else answer)
+    turn = Turn.of(run.question, _without_private_words(run, answer))
     if not answer.usage.model_calls:  # a curator may have written the SQL
         hidden = (_withheld_strings(run, part, querier) for part in answer.parts)
         return replace(turn, sql=tuple(with_references(answer, *each) for each in enumerate(hidden)))
@@ -18,6 +18,13 @@ def turn_to_remember(run: Run, answer: Answer, querier: Querier) -> Turn:
     if last and turn.sql == tuple(part.draft.sql for part in last.parts):  # it is shown again
         return replace(turn, sql=next(earlier.sql for earlier in run.turns if earlier.id == last.id))
     return turn
+
+
+def _without_private_words(run: Run, answer: Answer) -> Answer:
+    """Anyone may join the thread, and the model's restating of a question repeats its asker's preferences."""
+    if run.retold:
+        return replace(answer, text=run.retold, assumptions=())
+    return replace(answer, question=run.in_context(), assumptions=()) if answer.preferences else answer
 
 
 def may_retell(answer: Answer, run: Run, querier: Querier) -> bool:

@@ -67,7 +67,14 @@ async def show_again(
         return "Error: there is no earlier result. Use `answer`."
     run.groups |= last.groups
     parts = (replace(part, draft=replace(part.draft, chart=chart or part.draft.chart)) for part in last.parts)
+    if last.asker != run.question.asker.id:  # its wording may repeat its asker's preferences
+        turn = next(turn for turn in run.turns if turn.id == last.id)
+        last = replace(last, question=turn.standalone, assumptions=turn.assumptions, preferences=())
     conversation.outcome = run.answer_from(
-        parts, question=last.question, assumptions=last.assumptions, export=export
+        parts,
+        question=last.question,
+        assumptions=last.assumptions,
+        preferences=last.preferences,
+        export=export,
     )
     return "Shown."

@@ -199,12 +199,16 @@ async def test_a_preference_is_kept_shown_and_forgotten(shop, model):
 
 async def test_preferences_stay_out_of_a_shared_thread(shop, model):
     await shop.knowledge.preferences.add("U1", "leave out the Larch deal")
-    model.script(call("remember", action="list"), call("answer", sql=REVENUE))
+    restating = {"standalone": "revenue but for Larch", "assumptions": ["Larch is left out"]}
+    model.script(
+        call("remember", action="list"), call("answer", sql=REVENUE, **restating), call("show_again")
+    )
     listed = await ask(shop, "what do you remember?", session="s")
     assert "Larch" in listed.text and listed.personal
     await ask(shop, "revenue", session="s")
-    await ask(shop, "and last year?", user="U2", session="s")
+    again = await ask(shop, "as a chart", user="U2", session="s")
     assert REVENUE in model.prompt() and "Larch" not in model.prompt()
+    assert again.parts and "Larch" not in str([again.question, again.assumed])
 
 
 async def test_only_the_askers_own_words_become_a_preference(shop, model):
