@@ -30,6 +30,8 @@ DATABASE = "broker"
 TOKEN = "bench"
 # What is measured, the model's delay in seconds, the questions in flight, and the questions asked.
 ROUNDS = [("own time", 0, 1, 93), ("slow model", 1, 4, 31), ("throughput", 1, 200, 1500)]
+# Whether the other tables have rows. Tally ranks empty tables low, so the last is the hardest for it.
+SETTINGS = {"alone": None, "among 873 empty tables": False, "among 873 tables with rows": True}
 PEERS = ("langchain", "vanna", "vanna-legacy")
 NUMBERS = count()
 
@@ -108,10 +110,10 @@ def take_stats(model_url: str) -> dict[str, int]:
 def main(data: Path, stand_in: Path, peer: Path | None = None) -> None:
     with servers.postgres() as postgres, servers.redis() as redis, tempfile.TemporaryDirectory() as folder:
         bench = Bench(data / "defog/questions.jsonl", stand_in, peer, Path(folder))
-        for title in ("alone", "among Spider's 873 tables"):
+        for title, filled in SETTINGS.items():
             warehouse = servers.create_database(postgres, data / f"defog/databases/{DATABASE}.sql")
-            if title != "alone":
-                flatten_spider(warehouse, data)  # the peers read only the default schema
+            if filled is not None:
+                flatten_spider(warehouse, data, filled=filled)  # the peers read only the default schema
             store = {"TALLY_STORE_URL": servers.create_database(postgres), "REDIS_URL": redis.url}
             print(
                 f"\n{DATABASE}, {title}\n{tabulate(list(bench.compare(warehouse, store)), 'keys')}",

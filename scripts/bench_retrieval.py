@@ -75,8 +75,8 @@ def _foreign_keys(source: sqlite3.Connection, table: str) -> list[str]:
     return [f'ALTER TABLE "{table}" ADD FOREIGN KEY ({a}) REFERENCES "{to}" {b or ""}' for a, to, b in keys]
 
 
-def flatten_spider(url: str, data: Path, naming: str = PREFIXED) -> None:
-    """All in the default schema. Each table gets rows: Spider's where it has them, else one of filler."""
+def flatten_spider(url: str, data: Path, naming: str = PREFIXED, filled: bool = True) -> None:
+    """All in the default schema. If `filled`, each table gets rows: Spider's where it has them, else filler."""
     load_spider(url, data / "spider/schemas", prefix="x_")
     listing = """SELECT substr(relnamespace::regnamespace::text, 3), relname, relkind FROM pg_class
         WHERE relnamespace::regnamespace::text LIKE 'x\\_%' ORDER BY relkind, 1, 2"""
@@ -88,6 +88,7 @@ def flatten_spider(url: str, data: Path, naming: str = PREFIXED) -> None:
             db.execute(f'ALTER TABLE x_{schema}."{name}" RENAME TO "{new}"')
             if kind == "r":
                 db.execute(f'ALTER TABLE x_{schema}."{new}" SET SCHEMA public')
+            if kind == "r" and filled:
                 _fill(db, new, _spider_rows(data, schema, name))
 
 
