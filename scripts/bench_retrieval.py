@@ -26,11 +26,14 @@ import psycopg
 from agent.knowledge.context import Context
 from agent.knowledge.embedding import make_embedder
 from agent.knowledge.search import Knowledge
+from agent.model.prompt import Prompts
 from agent.store.database import Store
 from agent.warehouse.gate import Warehouse
+from bot.settings import Settings
 from scripts import servers
 
 DEPTHS = (5, 10, 20)
+ROOM = Prompts().room_in(Settings.model_fields["prompt_characters"].default)
 PREFIXED, NUMBERED = "{schema}__{name}", "{name}_{number}"
 
 
@@ -76,7 +79,7 @@ def _foreign_keys(source: sqlite3.Connection, table: str) -> list[str]:
 
 
 def flatten_spider(url: str, data: Path, naming: str = PREFIXED, filled: bool = True) -> None:
-    """All in the default schema. If `filled`, each table gets rows: Spider's where it has them, else filler."""
+    """All in the default schema. A filled table has Spider's rows if there are any, else one of filler."""
     load_spider(url, data / "spider/schemas", prefix="x_")
     listing = """SELECT substr(relnamespace::regnamespace::text, 3), relname, relkind FROM pg_class
         WHERE relnamespace::regnamespace::text LIKE 'x\\_%' ORDER BY relkind, 1, 2"""
@@ -143,7 +146,7 @@ async def opened(
         store, warehouse = Store(store_url or f"sqlite:///{folder}/store.db"), Warehouse(url)
         await store.migrate()
         embedder = make_embedder(model, os.environ.get("TALLY_EMBEDDING_BASE_URL"), None)
-        knowledge = Knowledge(store, warehouse, embedder)
+        knowledge = Knowledge(store, warehouse, embedder, ROOM)
         try:
             yield knowledge, warehouse
         finally:
