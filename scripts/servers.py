@@ -17,6 +17,7 @@ import time
 import urllib.request
 import zlib
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -42,7 +43,8 @@ def programs() -> Path:
     CACHE.mkdir(parents=True, exist_ok=True)
     with FileLock(CACHE / "lock"):
         if not stamp.exists():
-            asyncio.run(_install(prefix))
+            with ThreadPoolExecutor() as thread:  # the caller may be running an event loop
+                thread.submit(asyncio.run, _install(prefix)).result()
             stamp.touch()
     return prefix / "bin"
 
