@@ -79,9 +79,8 @@ class Messages:
         revision = float(edit["ts"])
         if new := await self._question_in(channel, message):
             new = replace(new, revision=revision)
-            await self.desk.queue.add(
-                new
-            )  # in case the original never was a question, or is still on its way
+            # In case the original never was a question, or is still on its way.
+            await self.desk.queue.add(new)
         await self._revise(message_key(channel, message["ts"]), revision, new)
 
     async def _deleted(self, channel: str, message: Json) -> None:
