@@ -137,7 +137,7 @@ class Dialect(ABC):
     row_ids: frozenset[str] = frozenset()  # columns that every table has
     row_functions: frozenset[str] = frozenset()  # `alias.name` calls these on the whole row
     bare_words: frozenset[str] = frozenset()  # keywords that sqlglot parses as columns
-    missing_joins = frozenset({"SEMI", "ANTI", "ASOF", "POSITIONAL"})  # sqlglot reads them in any dialect
+    missing_joins = frozenset({"SEMI", "ANTI", "ASOF", "POSITIONAL"})
     more_keywords: tuple[tuple[str, TokenType], ...] = ()  # phrases that sqlglot lacks, with their meaning
 
     def fold(self, name: str) -> str:

@@ -22,6 +22,7 @@ _INSPECTIONS = (exp.Describe, exp.Summarize, exp.Show, exp.Pragma)
 _VARIABLES = (exp.Parameter, exp.SessionParameter, exp.Placeholder)
 _OPENING = {TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE, TokenType.CASE}
 _CLOSING = {TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE, TokenType.END}
+_JOINING = {TokenType.JOIN, TokenType.INNER, TokenType.LEFT, TokenType.RIGHT}
 _QUOTED = (TokenType.IDENTIFIER, TokenType.STRING)
 _NAME = re.compile(r"[\w$]+|.*[^\x00-\x7f].*")
 _NUMBER = re.compile(r"0x[\da-f]+|0b[01]+|[\d_]+\.?[\d_]*(e[+-]?\d+)?", re.IGNORECASE)
@@ -36,13 +37,21 @@ class Statement:
 
     def calls(self) -> Iterator[tuple[str, str]]:
         """The qualifier and name of all that is written as a call. The tree would rename some."""
-        declared = {n.this.meta.get("start") for n in self.nodes if isinstance(n, exp.TableAlias) and n.this}
+        declared = self._alias_starts()
         for index, (token, following) in enumerate(pairwise(self.tokens)):
             if following.token_type != TokenType.L_PAREN or token.start in declared:
                 continue
             if token.token_type in _QUOTED or _NAME.fullmatch(token.text):
                 qualified = index > 1 and self.tokens[index - 1].token_type == TokenType.DOT
                 yield self.tokens[index - 2].text.lower() if qualified else "", token.text.lower()
+
+    def aliases_before_joins(self) -> Iterator[str]:
+        """Those with no AS and no quotes, as in `orders ANTI JOIN`, which may be meant as the join's kind."""
+        declared = self._alias_starts()
+        for (before, token), (_, after) in pairwise(pairwise(self.tokens)):
+            is_bare = before.token_type != TokenType.ALIAS and token.token_type not in _QUOTED
+            if token.start in declared and is_bare and after.token_type in _JOINING:
+                yield token.text.upper()
 
     def dotted_names(self) -> Iterator[tuple[str, int]]:
         """Each name after a dot, with its position, but for tables and calls."""
@@ -52,6 +61,9 @@ class Statement:
         for dot, token in pairwise(self.tokens):
             if dot.text.endswith(".") and dot.token_type not in _QUOTED and token.start not in skipped:
                 yield token.text.lower(), token.start
+
+    def _alias_starts(self) -> set[int | None]:
+        return {n.this.meta.get("start") for n in self.nodes if isinstance(n, exp.TableAlias) and n.this}
 
 
 def parse(sql: str, dialect: Dialect) -> Statement:
@@ -103,9 +115,10 @@ def check_tokens(statement: Statement, dialect: Dialect) -> None:
 
 def check_joins(statement: Statement, dialect: Dialect) -> None:
     """An engine takes the name of a join that it lacks for an alias, and makes an inner join."""
-    for join in (node for node in statement.nodes if isinstance(node, exp.Join)):
-        for word in dialect.missing_joins & {join.method, join.side, join.kind}:
-            raise QueryRefused(f"{dialect.product} has no {word} JOIN. Use LEFT JOIN, UNION or EXISTS.")
+    joins = (node for node in statement.nodes if isinstance(node, exp.Join))
+    words = {word for join in joins for word in (join.method, join.side, join.kind)}
+    for word in dialect.missing_joins & words.union(statement.aliases_before_joins()):
+        raise QueryRefused(f"{dialect.product} has no {word} JOIN. Use LEFT JOIN, UNION or EXISTS.")
 
 
 def is_phrase(token: Token, text: str) -> bool:
